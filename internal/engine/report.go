@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"time"
+
+	"tidegate/record"
+)
+
+// Ledger accounts for a sensor's input. The unit is the reading; a frame that holds none counts
+// as one. Received is always the sum of Accepted, Duplicate, Skipped and Rejected.
+type Ledger struct {
+	Received, Accepted, Duplicate, Skipped, Rejected uint64
+
+	Dropped  uint64 // frames that the link gave up, and that were never received
+	Fallback uint64 // accepted readings whose device time was bad
+	NoValue  uint64 // fields left out for being null, nan or empty
+	Invalid  uint64 // fields left out by `valid` or `invalid`
+}
+
+// Rejection sums up a sensor's rejections for one reason.
+type Rejection struct {
+	Reason record.Reason
+	Count  uint64
+	Last   record.Time // the newest one's arrival
+	Detail string      // and its cause
+	Sample string      // and the start of its payload
+}
+
+// SensorReport is the state of one sensor.
+type SensorReport struct {
+	Name        string
+	Ledger      Ledger
+	Rejections  []Rejection // the commonest first
+	Devices     int
+	Silent      int         // devices that are silent now
+	LastArrival record.Time // NoTime if nothing has come
+}
+
+// WindowReport is the state of one window.
+type WindowReport struct {
+	Name          string
+	Groups        int
+	Results, Late uint64
+}
+
+// Report is the engine's state in brief. Making one does not visit the devices.
+type Report struct {
+	Now         record.Time // the gateway's clock, as corrected
+	ClockSynced bool
+	HeldFrames  int    // waiting for the clock
+	Memory      int64  // counted against limits.memory
+	Forgotten   uint64 // devices forgotten at that limit
+	Sensors     []SensorReport
+	Windows     []WindowReport
+}
+
+// DeviceReport is the state of one device.
+type DeviceReport struct {
+	Sensor, Name string
+	Tags         record.Tags   // of its newest reading
+	Quiet        time.Duration // since its last arrival, not counting outages
+	Silent       bool
+	Skew         time.Duration // how far its clock is ahead, if that is steady and worth reporting
+	ClockStopped bool
+	// Watermark is the least of its groups' watermarks, or NoTime.
+	Watermark record.Time
+	// HoldsBack names a window whose group of several devices is waiting for this one, if any.
+	HoldsBack string
+}

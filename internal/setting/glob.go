@@ -1,0 +1,32 @@
+package setting
+
+import "unicode/utf8"
+
+// MatchGlob reports whether a field's name matches a pattern in which * is any text and ? is
+// any one character. Unlike path.Match, nothing else is special: field names hold slashes and
+// brackets, as in "speed [m/s]".
+func MatchGlob(pattern, name string) bool {
+	p, n := 0, 0
+	afterStar, starEnd := -1, 0
+	for n < len(name) {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			p++
+			afterStar, starEnd = p, n
+		case p < len(pattern) && pattern[p] == '?':
+			_, width := utf8.DecodeRuneInString(name[n:])
+			p, n = p+1, n+width
+		case p < len(pattern) && pattern[p] == name[n]:
+			p, n = p+1, n+1
+		case afterStar >= 0:
+			starEnd++
+			p, n = afterStar, starEnd
+		default:
+			return false
+		}
+	}
+	for p < len(pattern) && pattern[p] == '*' {
+		p++
+	}
+	return p == len(pattern)
+}

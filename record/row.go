@@ -1,0 +1,96 @@
+package record
+
+import "slices"
+
+// The streams that always exist, beside one for each sensor and each window.
+const (
+	LateStream       = "late"
+	RejectedStream   = "rejected"
+	WatermarksStream = "watermarks"
+	EventsStream     = "events"
+)
+
+// Kind tells which of a Row's fields are set.
+type Kind uint8
+
+// The kinds of row. Their numbers are stored on disk.
+const (
+	ReadingRow   Kind = iota // a sensor's stream
+	ResultRow                // a window's stream
+	LateRow                  // LateStream
+	WatermarkRow             // WatermarksStream
+	RejectedRow              // RejectedStream
+	EventRow                 // EventsStream
+)
+
+// Reason says why input was rejected.
+type Reason string
+
+// The reasons on RejectedStream.
+const (
+	Unreadable      Reason = "unreadable"
+	NoValues        Reason = "no_values"
+	BadTime         Reason = "bad_time"
+	TooLarge        Reason = "too_large"
+	Limit           Reason = "limit"
+	RefusedUpstream Reason = "refused_upstream"
+)
+
+// Event names something that happened to the gateway or a device.
+type Event string
+
+// The events on EventsStream.
+const (
+	DeviceSilent    Event = "device_silent"
+	DeviceBack      Event = "device_back"
+	ClockStep       Event = "clock_step"
+	ClockSkew       Event = "clock_skew"
+	ClockStopped    Event = "clock_stopped"
+	ClockUnsynced   Event = "clock_unsynced"
+	WindowChanged   Event = "window_changed"
+	DataDropped     Event = "data_dropped"
+	UncleanStart    Event = "unclean_start"
+	StoreDamaged    Event = "store_damaged"
+	StoreUnwritable Event = "store_unwritable"
+	StoreWritable   Event = "store_writable"
+)
+
+// Row is one line of output. A field that the comments do not give to its Kind is meaningless.
+type Row struct {
+	ID      string
+	Gateway string
+	Stream  string
+	Kind    Kind
+	Marks   Marks
+
+	// Time is the event time: a result's start, a watermark's value. A rejected row has NoTime.
+	Time   Time
+	Tags   Tags    // all but rejected
+	Fields []Field // reading, result, late; for an event, its figures if it has any
+
+	End Time // result
+
+	TimeSource TimeSource // reading, late
+	DeviceTime Time       // reading, late; NoTime if the device gave none
+	Arrival    Time       // reading, late, rejected
+
+	Window    string // late, watermark
+	Watermark Time   // late
+
+	Event  Event  // event
+	Detail string // event, rejected
+
+	Reason   Reason // rejected, as are the rest
+	Sensor   string // empty for RefusedUpstream, whose Payload is the refused row
+	Topic    string
+	Retained bool
+	Payload  []byte
+}
+
+// Clone gives a copy that stays valid after the call that r was passed to.
+func (r *Row) Clone() Row {
+	clone := *r
+	clone.Fields = slices.Clone(r.Fields)
+	clone.Payload = slices.Clone(r.Payload)
+	return clone
+}
