@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"gopkg.in/yaml.v3"
 )
@@ -21,6 +23,9 @@ type Options struct {
 	Lookup func(name string) (string, bool)
 	// NeedSecrets makes a secret that cannot be had a fault. Otherwise it is a warning, and empty.
 	NeedSecrets bool
+	// Observe, if not nil, is told of each key that is asked for, and again with its choices if
+	// it has a fixed set. It lets a test hold the JSON Schema to the decoders.
+	Observe func(path, choices []string)
 }
 
 // File is one YAML document and what has been found wrong with it.
@@ -42,7 +47,20 @@ type Fault struct {
 }
 
 func (f Fault) Error() string {
-	return fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message)
+	return Printable(fmt.Sprintf("%s:%d:%d: %s", f.File, f.Line, f.Column, f.Message))
+}
+
+// Printable escapes whatever in text would break a line or steer a terminal.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
 }
 
 // Faults is an error of one line for each Fault.
@@ -63,8 +81,11 @@ func (fs Faults) sorted() Faults {
 	return fs
 }
 
+// maxFaults is more than anyone reads; a file with that many is not a config.
+const maxFaults = 100
+
 func (fs *Faults) add(f Fault) {
-	if !slices.Contains(*fs, f) {
+	if len(*fs) < maxFaults && !slices.Contains(*fs, f) {
 		*fs = append(*fs, f)
 	}
 }
@@ -100,6 +121,9 @@ func (f *File) Trace(decode func()) []byte {
 	decode()
 	f.tracing = false
 	text, err := yaml.Marshal(f.Root.traced())
+	if err == nil {
+		_, err = Parse(f.name, text, Options{}) // presets and variables may have taken it past a limit
+	}
 	if err != nil {
 		f.Root.Failf("cannot store these settings: %v", err)
 	}

@@ -19,7 +19,8 @@ func MatchGlob(pattern, name string) bool {
 		case p < len(pattern) && pattern[p] == name[n]:
 			p, n = p+1, n+1
 		case afterStar >= 0:
-			starEnd++
+			_, width := utf8.DecodeRuneInString(name[starEnd:])
+			starEnd += width
 			p, n = afterStar, starEnd
 		default:
 			return false

@@ -31,6 +31,7 @@ type Node struct {
 	asked     []string // the keys that Get was called with
 	anyKey    bool     // the keys are the user's own names, so none is unknown
 	isDefault bool     // from Underlay or SetDefault, not from the user
+	isSecret  bool
 	inTrace   bool
 }
 
@@ -76,10 +77,22 @@ func (n *Node) Get(key string) *Node {
 	}
 	child := n.find(key)
 	if child == nil {
-		return n.child(key)
+		child = n.child(key)
 	}
 	child.inTrace = child.inTrace || n.file.tracing
+	child.observe(nil)
 	return child
+}
+
+func (n *Node) observe(choices []string) {
+	if n.file.options.Observe == nil {
+		return
+	}
+	var path []string
+	for at := n; at.parent != nil; at = at.parent {
+		path = slices.Insert(path, 0, at.key)
+	}
+	n.file.options.Observe(path, choices)
 }
 
 // Require is Get for a key that must be given. The fault suggests the example.
@@ -128,7 +141,7 @@ func (n *Node) wantMapping() bool {
 
 // Failf records a fault at the value. The message should give the cause and the next step.
 func (n *Node) Failf(format string, args ...any) {
-	n.file.faults.add(n.fault(n.line, n.column, fmt.Sprintf(format, args...)))
+	n.failAt(n.line, n.column, fmt.Sprintf(format, args...))
 }
 
 // FailKeyf records a fault at the value's key.
@@ -137,12 +150,16 @@ func (n *Node) FailKeyf(format string, args ...any) {
 		n.Failf(format, args...)
 		return
 	}
-	n.file.faults.add(n.fault(n.keyLine, n.keyColumn, fmt.Sprintf(format, args...)))
+	n.failAt(n.keyLine, n.keyColumn, fmt.Sprintf(format, args...))
 }
 
 // Warnf records a warning at the value.
 func (n *Node) Warnf(format string, args ...any) {
 	n.file.warnings.add(n.fault(n.line, n.column, fmt.Sprintf(format, args...)))
+}
+
+func (n *Node) failAt(line, column int, message string) {
+	n.file.faults.add(n.fault(line, column, message))
 }
 
 func (n *Node) fault(line, column int, message string) Fault {
@@ -152,15 +169,26 @@ func (n *Node) fault(line, column int, message string) Fault {
 	return Fault{File: n.file.name, Line: line, Column: column, Message: message}
 }
 
-// reportUnknownKeys checks the mappings that were read by Get. Defaults are exempt: the user's
-// own keys may have made one pointless.
+// reportUnknownKeys checks the mappings that were read by Get. Defaults are exempt, since the
+// user's own keys may have made one pointless; so are top-level "x-" keys, which hold anchors.
 func (n *Node) reportUnknownKeys() {
+	secretLine := 0
 	for _, child := range n.children {
+		name, _, joined := strings.Cut(strings.ReplaceAll(child.key, "=", ":"), ":")
+		// Two slips put a secret into a key, which must then not be quoted.
 		switch {
 		case n.kind != mapping || n.anyKey || slices.Contains(n.asked, child.key):
 			child.reportUnknownKeys()
-		case len(n.asked) > 0 && !child.isDefault:
+		case len(n.asked) == 0 || child.isDefault || n.parent == nil && strings.HasPrefix(child.key, "x-"):
+		case child.keyLine == secretLine && !child.Exists():
+			n.failAt(child.keyLine, child.keyColumn, "a comma has ended the secret before this; put quotes around all of it")
+		case joined:
+			n.failAt(child.keyLine, child.keyColumn, fmt.Sprintf("write `%s: ` with a colon and a space before the value", name))
+		default:
 			child.FailKeyf("unknown key %q; %s", child.key, Suggest(child.key, n.asked))
+		}
+		if child.isSecret {
+			secretLine = child.line
 		}
 	}
 }

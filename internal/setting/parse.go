@@ -2,93 +2,122 @@ package setting
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 )
 
-// maxNodes bounds a document after its aliases are expanded, which a few lines can make endless.
+// These bound a document after its aliases are expanded, which a few lines can make endless.
 const (
-	maxNodes = 100_000
+	maxNodes = 50_000
+	maxText  = 4 * MaxFile
 	maxDepth = 32
 )
 
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+var errTooLarge = errors.New("the config is too large or too deep once its aliases are expanded; use fewer values and nested aliases")
 
-func (f *File) parse(text []byte) (*Node, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		fault := Fault{File: f.name, Line: 1, Column: 1, Message: err.Error()}
-		if parts := syntaxError.FindStringSubmatch(err.Error()); parts != nil {
-			line, _ := strconv.Atoi(parts[1])
-			fault.Line, fault.Message = max(line, 1), "this is not YAML: "+parts[2]
-		}
-		return nil, Faults{fault}
+// builder turns YAML's tree into Nodes, and counts what it has made.
+type builder struct {
+	masked      bool // the text went through maskVariables
+	nodes, text int
+}
+
+func (f *File) parse(content []byte) (*Node, error) {
+	text := mendIndents(PlainText(content))
+	b := builder{masked: f.options.Lookup != nil}
+	if b.masked {
+		text = maskVariables(text)
+	}
+	top, err := f.readDocument(text)
+	if err != nil {
+		return nil, err
 	}
 	root := &Node{file: f, line: 1, column: 1}
-	if len(document.Content) == 0 {
-		return root, nil
-	}
-	budget := maxNodes
-	if err := root.fill(document.Content[0], &budget, 0); err != nil {
-		return nil, Faults{{File: f.name, Line: 1, Column: 1, Message: err.Error()}}
+	if top != nil {
+		if err := b.fill(root, top, 0); err != nil {
+			return nil, Faults{{File: f.name, Line: 1, Column: 1, Message: err.Error()}}
+		}
 	}
 	return root, nil
 }
 
-func (n *Node) fill(y *yaml.Node, budget *int, depth int) error {
-	if *budget--; *budget < 0 || depth > maxDepth {
-		return errors.New("the config is too large or too deep once its aliases are expanded; use fewer nested aliases")
+func (b *builder) fill(n *Node, y *yaml.Node, depth int) error {
+	b.nodes++
+	b.text += len(n.key) + len(y.Value)
+	if b.nodes > maxNodes || b.text > maxText || depth > maxDepth {
+		return errTooLarge
 	}
 	n.line, n.column = y.Line, y.Column
+	if y.Style&yaml.TaggedStyle != 0 && y.Tag != "!!str" || y.Anchor != "" && y.Tag == "!!null" {
+		n.Failf("YAML does not take a value that starts with ! or & as text; put quotes around it, or write ${NAME} for a secret")
+	}
 	switch y.Kind {
 	case yaml.AliasNode:
-		return n.fill(y.Alias, budget, depth+1)
+		return b.fill(n, y.Alias, depth+1)
 	case yaml.ScalarNode:
 		if y.Tag != "!!null" {
-			n.kind, n.text = scalar, y.Value
+			n.kind, n.text = scalar, b.textOf(y)
+		}
+		if first, _ := utf8.DecodeRuneInString(y.Value); y.Style == 0 && strings.ContainsRune("“”„‘’", first) {
+			n.Failf("this starts with a curly quote, which YAML would keep as part of the text; type \" or ' instead")
 		}
 	case yaml.SequenceNode:
 		n.kind = list
 		for i, item := range y.Content {
 			child := n.child(strconv.Itoa(i))
 			n.children = append(n.children, child)
-			if err := child.fill(item, budget, depth+1); err != nil {
+			if err := b.fill(child, item, depth+1); err != nil {
 				return err
 			}
 		}
 	case yaml.MappingNode:
-		return n.fillMapping(y, budget, depth)
+		return b.fillMapping(n, y, depth)
 	case yaml.DocumentNode:
 	}
 	return nil
 }
 
-func (n *Node) fillMapping(y *yaml.Node, budget *int, depth int) error {
+func (b *builder) textOf(y *yaml.Node) string {
+	if b.masked {
+		return strings.Map(unmask, y.Value)
+	}
+	return y.Value
+}
+
+func (b *builder) fillMapping(n *Node, y *yaml.Node, depth int) error {
 	n.kind = mapping
 	var merged []*Node
 	seen := map[string]int{}
 	for i := 0; i+1 < len(y.Content); i += 2 {
 		key := y.Content[i]
-		child := n.child(key.Value)
+		if key.Kind != yaml.ScalarNode {
+			n.failAt(key.Line, key.Column, "a key must be plain text; put quotes around text that starts with { [ or *")
+			continue
+		}
+		child := n.child(b.textOf(key))
 		child.keyLine, child.keyColumn = key.Line, key.Column
-		if err := child.fill(y.Content[i+1], budget, depth+1); err != nil {
+		if err := b.fill(child, y.Content[i+1], depth+1); err != nil {
 			return err
 		}
 		switch {
 		case key.Tag == "!!merge":
 			merged = append(merged, child.List()...)
-		case seen[key.Value] != 0:
-			child.FailKeyf("%q is already set on line %d; remove one of them", key.Value, seen[key.Value])
+		case seen[child.key] != 0:
+			child.FailKeyf("%q is already set on line %d; remove one of them", child.key, seen[child.key])
 		default:
-			seen[key.Value] = key.Line
+			seen[child.key] = key.Line
 			n.children = append(n.children, child)
 		}
 	}
 	for _, other := range merged {
+		if !other.wantMapping() {
+			continue
+		}
 		for _, child := range other.children {
-			if n.find(child.key) == nil {
+			if seen[child.key] == 0 {
+				seen[child.key] = child.keyLine
 				n.adopt(child)
 			}
 		}
@@ -152,7 +181,7 @@ func (n *Node) moveTo(blame *Node) {
 func (n *Node) traced() *yaml.Node {
 	switch n.kind {
 	case scalar:
-		text, _ := n.expand()
+		text, _ := n.expand() // a failure was reported when the value was read
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: text, Style: yaml.DoubleQuotedStyle}
 	case list:
 		y := &yaml.Node{Kind: yaml.SequenceNode}
@@ -163,7 +192,7 @@ func (n *Node) traced() *yaml.Node {
 	case mapping:
 		y := &yaml.Node{Kind: yaml.MappingNode}
 		for _, child := range n.children {
-			if child.inTrace {
+			if child.inTrace && !child.isSecret {
 				key := &yaml.Node{Kind: yaml.ScalarNode, Value: child.key, Style: yaml.DoubleQuotedStyle}
 				y.Content = append(y.Content, key, child.traced())
 			}

@@ -2,7 +2,6 @@ package setting
 
 import (
 	"fmt"
-	"os"
 	"strings"
 )
 
@@ -33,21 +32,22 @@ func (n *Node) Secret(key string) Secret {
 	if direct.Exists() {
 		file.FailKeyf("%s is set too; keep one of them", key)
 	}
+	direct.isSecret = true
 	name := file.AsSecret().Reveal() // the name itself may come from a variable that only the service has
 	if name == "" {
 		return Secret{}
 	}
-	text, err := os.ReadFile(n.file.resolve(name))
+	text, err := ReadFile(n.file.resolve(name))
 	if err != nil {
 		file.lackSecret(fmt.Errorf("%w; check the path and that this user may read it", err))
 		return Secret{}
 	}
-	return NewSecret(strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n"))
+	return NewSecret(strings.TrimRight(PlainText(text), "\n"))
 }
 
 // AsSecret gives the value itself as a secret.
 func (n *Node) AsSecret() Secret {
-	n.inTrace = false
+	n.isSecret = true
 	if n.kind != scalar {
 		n.scalar()
 		return Secret{}

@@ -16,11 +16,20 @@ const (
 // ParseDuration reads "500ms", "1h30m" or "7d". A day is 24 hours.
 func ParseDuration(text string) (time.Duration, error) {
 	wrong := fmt.Errorf("%q is not a duration of up to ten years; write one such as 500ms, 10s, 1h30m or 7d", text)
-	rest := strings.ReplaceAll(text, " ", "")
+	if len(text) > 64 {
+		return 0, wrong
+	}
+	var rest string
+	for word := range strings.FieldsSeq(text) {
+		if rest != "" && isDecimal(rest[len(rest)-1:]) && isDecimal(word[:1]) {
+			return 0, wrong // "1 30s" is not 130s
+		}
+		rest += word
+	}
 	var total time.Duration
 	if count, after, found := strings.Cut(rest, "d"); found {
 		days, err := strconv.ParseFloat(count, 64)
-		if err != nil || !(days >= 0 && days <= float64(longestDuration/day)) {
+		if err != nil || !isDecimal(count) || days > float64(longestDuration/day) {
 			return 0, wrong
 		}
 		if total, rest = time.Duration(days*float64(day)), after; rest == "" {
@@ -33,6 +42,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return total + d, nil
 }
+
+func isDecimal(text string) bool { return strings.TrimLeft(text, "0123456789.") == "" }
 
 // FormatDuration writes d as a config would: "2h", not "2h0m0s".
 func FormatDuration(d time.Duration) string {
@@ -69,8 +80,9 @@ func ParseSize(text string) (int64, error) {
 		if !found {
 			continue
 		}
-		count, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		if size := count * float64(unit.bytes); err == nil && size >= 0 && size < 1<<60 {
+		number = strings.TrimSpace(number)
+		count, err := strconv.ParseFloat(number, 64)
+		if size := count * float64(unit.bytes); err == nil && isDecimal(number) && size < 1<<60 {
 			return int64(size), nil
 		}
 		break

@@ -9,39 +9,6 @@ import (
 	"time"
 )
 
-// expand gives a scalar's text with ${VAR} and ${VAR:-default} replaced. "$${" is a plain "${".
-func (n *Node) expand() (string, error) {
-	lookup := n.file.options.Lookup
-	if lookup == nil || n.isDefault {
-		return n.text, nil
-	}
-	var out strings.Builder
-	for rest := n.text; ; {
-		before, after, found := strings.Cut(rest, "${")
-		if !found {
-			return out.String() + rest, nil
-		}
-		if plain, escaped := strings.CutSuffix(before, "$"); escaped {
-			out.WriteString(plain + "${")
-			rest = after
-			continue
-		}
-		inside, after, closed := strings.Cut(after, "}")
-		if !closed {
-			return "", fmt.Errorf("a `${` has no `}`; close it, or write `$${` for the plain characters")
-		}
-		name, fallback, hasFallback := strings.Cut(inside, ":-")
-		value, set := lookup(name)
-		if value == "" && hasFallback {
-			value = fallback
-		} else if !set {
-			return "", fmt.Errorf("the variable %s is not set; export it, or add it to the file `env` beside the config", name)
-		}
-		out.WriteString(before + value)
-		rest = after
-	}
-}
-
 // scalar gives the value's text, or false if it is absent or has been reported as wrong.
 func (n *Node) scalar() (string, bool) {
 	switch n.kind {
@@ -99,6 +66,7 @@ func (n *Node) Path(fallback string) string { return n.file.resolve(n.Text(fallb
 
 // OneOf gives the value, which must be among the choices.
 func (n *Node) OneOf(fallback string, choices ...string) string {
+	n.observe(choices)
 	return Convert(n, fallback, func(text string) (string, error) {
 		if !slices.Contains(choices, text) {
 			return "", fmt.Errorf("unknown value %q; %s", text, Suggest(text, choices))
