@@ -1,0 +1,93 @@
+package timestamp
+
+import (
+	"fmt"
+	"time"
+
+	"tidegate/record"
+)
+
+// stoppedAfter is how long a device may send only old times before they stop being a backlog.
+const stoppedAfter = time.Hour
+
+// stampByDevice believes every time that passes the guards.
+func (s *Settings) stampByDevice(c *Clock, at Arrival, stamps [][]byte, results []Result) Notice {
+	if !at.Unsynced && c.newest > at.Time.Add(s.maxAhead) {
+		// That time was believed by a gateway clock that has since been put back.
+		c.flags &^= hasTime | stalled | stopped
+	}
+	greatest := s.readAll(c, at, stamps, results)
+	if greatest == record.NoTime {
+		return Notice{}
+	}
+	greatestGood := s.guard(c, at, greatest, results)
+	notice := c.advance(at, greatestGood)
+	if c.is(stopped) {
+		for i := range results {
+			if results[i].fault == sound {
+				results[i].fault = clockStopped
+			}
+		}
+	}
+	if c.is(stalled) || at.Unsynced || at.FromFile {
+		c.run = steadyRun{}
+		return notice
+	}
+	return s.watchSkew(c, at, greatest)
+}
+
+// readAll reads wall-clock times, and gives the greatest or NoTime.
+func (s *Settings) readAll(c *Clock, at Arrival, stamps [][]byte, results []Result) record.Time {
+	previous, _ := c.times()
+	greatest := record.NoTime
+	for i, stamp := range stamps {
+		t, f := s.read(stamp, at.Time, previous)
+		results[i] = Result{Time: t, DeviceTime: t, Source: record.FromDevice, fault: f}
+		if f == sound {
+			previous, greatest = t, max(greatest, t)
+		}
+	}
+	return greatest
+}
+
+// guard marks the times that are too old or too far ahead, and gives the greatest other one or NoTime.
+func (s *Settings) guard(c *Clock, at Arrival, greatest record.Time, results []Result) record.Time {
+	// While the gateway's clock is in doubt, a device that agrees with itself outvotes it.
+	confirmed := func(t record.Time) bool {
+		return at.Unsynced && c.is(hasLead) && t.Sub(at.Time.Add(c.lead)).Abs() <= s.maxAhead
+	}
+	wholeBatch := confirmed(greatest)
+	greatestGood := record.NoTime
+	for i := range results {
+		r := &results[i]
+		switch {
+		case r.fault != sound:
+			continue
+		case r.Time < s.notBefore:
+			r.fault = tooOld
+		case r.Time > at.Time.Add(s.maxAhead) && !wholeBatch && !confirmed(r.Time):
+			r.fault = tooFarAhead
+		default:
+			c.previous, greatestGood = r.Time, max(greatestGood, r.Time)
+		}
+		c.lead, c.flags = r.Time.Sub(at.Time), c.flags|hasLead
+	}
+	c.lead = greatest.Sub(at.Time)
+	return greatestGood
+}
+
+// advance takes a frame's greatest good time, and notices when those have long stopped rising.
+func (c *Clock) advance(at Arrival, t record.Time) Notice {
+	switch _, newest := c.times(); {
+	case t > newest:
+		c.newest, c.flags = t, c.flags&^(stalled|stopped)|hasTime
+	case t == record.NoTime, at.FromFile, c.is(stopped):
+	case !c.is(stalled):
+		c.stalledAt, c.flags = at.Awake, c.flags|stalled
+	case at.Awake-c.stalledAt >= stoppedAfter:
+		c.flags |= stopped
+		return Notice{record.ClockStopped, fmt.Sprintf("the device's clock has stopped or been reset: it says %s, "+
+			"and for an hour no time has passed %s; its times are bad until one does; set its clock, or use `trust: offset`", t, newest)}
+	}
+	return Notice{}
+}
