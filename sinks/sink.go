@@ -23,7 +23,8 @@ type Factory struct {
 // Destination is the settings of one sink. Two that are equal by reflect.DeepEqual are the same
 // sink, which a reload leaves alone.
 type Destination interface {
-	// Open connects. After an error from Open or Send, Deliver closes the Sink and opens another.
+	// Open connects; ctx limits only that. After an error from Open or Send, Deliver closes the
+	// Sink and opens another.
 	Open(ctx context.Context, env Env) (Sink, error)
 	// Describe says in a few words, without secrets, where rows go.
 	Describe() string
@@ -42,11 +43,20 @@ type Env struct {
 
 // Sink is an open destination. Its calls never overlap.
 type Sink interface {
-	// Send delivers rows in order. With a nil error, every row was delivered or refused. An error
+	// Send delivers rows in order. With a nil error, every row was delivered or refused, unless
+	// the Receipt has a Mark that must be committed before the rest are offered again. An error
 	// means "try again", names the cause and the next step, and may come with a Receipt for
-	// the leading rows that did get through.
+	// the leading rows that did get through. If it has a method `RetryAfter() time.Duration`,
+	// the next try waits at least that long.
 	Send(ctx context.Context, rows []record.Row) (Receipt, error)
 	Close() error
+}
+
+// Connected is a Sink whose connection matters even while there is nothing to send.
+type Connected interface {
+	Sink
+	// Connection gives a context that ends, with the cause, when the connection is lost.
+	Connection() context.Context
 }
 
 // Receipt says how far a Send got.
@@ -68,7 +78,8 @@ type Refusal struct {
 // Queue is one sink's view of the outbox: the rows of its streams that it has not yet
 // delivered, in order. Its calls never overlap.
 type Queue interface {
-	// Wait returns nil once a row is waiting, or the context's error.
+	// Wait returns nil once a row is waiting, or the context's error. Any other error, such as
+	// io.EOF after a backfill's last row, ends Deliver.
 	Wait(ctx context.Context) error
 	// Peek gives the first waiting rows, at most limit and perhaps fewer or none, without
 	// removing them. They are valid until the next Peek.

@@ -1,0 +1,210 @@
+package encoding
+
+import (
+	"encoding/base64"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"tidegate/record"
+)
+
+const hexDigits = "0123456789ABCDEF"
+
+// appendInflux appends one point. Servers keep one point for each measurement, set of tags and
+// time: so an open result has the same three as the row that supersedes it, and other rows differ.
+func (e *Encoder) appendInflux(dst []byte, row *record.Row) []byte {
+	r := ownParts(row)
+	var tagRoom, fieldRoom [8]record.Field
+	tags, fields := e.envelopeTags(tagRoom[:0], &r), envelopeFields(fieldRoom[:0], &r)
+	names := pointNames{row: &r, tags: tags, fields: fields}
+
+	dst = appendMeasurement(dst, r.Stream)
+	for _, tag := range tags {
+		dst = appendTag(dst, tag.Name, tag.Text)
+	}
+	for name, value := range r.Tags.All() {
+		dst = appendTag(dst, names.forTag(name), value)
+	}
+	firstField := len(dst)
+	for _, field := range r.Fields {
+		field.Name = names.forField(field.Name)
+		dst = appendField(dst, field)
+	}
+	for _, field := range fields {
+		dst = appendField(dst, field)
+	}
+	dst[firstField] = ' '
+	if t := pointTime(&r); t != record.NoTime {
+		dst = strconv.AppendInt(append(dst, ' '), int64(t), 10)
+	}
+	return append(dst, '\n')
+}
+
+func withText(list []record.Field, name, text string) []record.Field {
+	if text == "" {
+		return list
+	}
+	return append(list, record.Field{Name: name, Text: text})
+}
+
+// envelopeTags gives the tags that a point has beside the row's own.
+func (e *Encoder) envelopeTags(tags []record.Field, r *record.Row) []record.Field {
+	tags = withText(tags, "gateway", r.Gateway)
+	tags = withText(tags, "window", r.Window)
+	tags = withText(tags, "event", string(r.Event))
+	tags = withText(tags, "reason", string(r.Reason))
+	tags = withText(tags, "sensor", r.Sensor)
+	if r.Marks&record.Partial != 0 { // the rest of that window may follow, with the same start
+		tags = withText(tags, "partial", "true")
+	}
+	if r.Marks&record.Open != 0 && e.TagOpen {
+		tags = withText(tags, "state", "open")
+	}
+	return tags
+}
+
+// envelopeFields gives the fields that a point has beside the row's own. Together they are never none.
+func envelopeFields(fields []record.Field, r *record.Row) []record.Field {
+	number := func(set bool, name string, value float64) {
+		if set {
+			fields = append(fields, record.Field{Name: name, Number: value})
+		}
+	}
+	// Fields of one point merge, so only an `open` of 0 takes back an earlier 1.
+	isResult, isOpen := r.Kind == record.ResultRow, r.Marks&record.Open != 0
+	number(isResult, "end", float64(r.End/1e9)+float64(r.End%1e9)/1e9)
+	number(isResult && isOpen, "open", 1)
+	number(isResult && !isOpen, "open", 0)
+	number(r.Marks&record.Backlog != 0, "backlog", 1)
+	number(r.Marks&record.Unsynced != 0, "unsynced", 1)
+	number(r.Marks&record.NotDurable != 0, "not_durable", 1)
+	number(!isResult && len(r.Fields) == 0 || r.Kind == record.EventRow, "rows", 1)
+
+	fields = withText(withText(fields, "detail", r.Detail), "topic", r.Topic)
+	if utf8.Valid(r.Payload) {
+		return withText(fields, "payload", string(r.Payload))
+	}
+	return withText(fields, "payload_base64", base64.StdEncoding.EncodeToString(r.Payload))
+}
+
+// pointTime gives the event time. Late, event and rejected rows often share one, so they are
+// moved on by under a millisecond, by an amount that their id fixes. An id as a tag would keep
+// them apart too, but at the price of a series for each row.
+func pointTime(r *record.Row) record.Time {
+	t := r.Time
+	switch r.Kind {
+	case record.RejectedRow:
+		t = r.Arrival
+	case record.LateRow, record.EventRow:
+	default:
+		return t
+	}
+	// Ids that differ only in their last six digits never get the same amount.
+	var amount uint64
+	for i := range len(r.ID) {
+		amount = amount*10 + uint64(r.ID[i])
+		amount %= uint64(time.Millisecond)
+	}
+	return t.Add(time.Duration(amount))
+}
+
+// pointNames keeps the keys of one point distinct, which InfluxDB 3 demands even between a tag
+// and a field. A name that is taken gets underscores until it is free.
+type pointNames struct {
+	row          *record.Row
+	tags, fields []record.Field // the envelope's
+}
+
+func (p *pointNames) forTag(name string) string {
+	if !p.reserved(name) {
+		return name
+	}
+	return p.free(name, "_")
+}
+
+func (p *pointNames) forField(name string) string {
+	if _, isTag := p.row.Tags.Get(name); isTag {
+		return p.free(name, "_value")
+	}
+	return p.forTag(name)
+}
+
+func (p *pointNames) free(name, suffix string) string {
+	for name += suffix; ; name += "_" {
+		if _, isTag := p.row.Tags.Get(name); !isTag && !hasName(p.row.Fields, name) {
+			return name
+		}
+	}
+}
+
+func (p *pointNames) reserved(name string) bool {
+	switch name {
+	case "", "time", "_time", "_field", "_measurement":
+		return true
+	}
+	return hasName(p.tags, name) || hasName(p.fields, name)
+}
+
+func hasName(fields []record.Field, name string) bool {
+	return slices.ContainsFunc(fields, func(f record.Field) bool { return f.Name == name })
+}
+
+func appendMeasurement(dst []byte, name string) []byte {
+	if rest, isComment := strings.CutPrefix(name, "#"); isComment {
+		dst, name = append(dst, "%23"...), rest
+	}
+	return appendName(dst, name, ", ", "")
+}
+
+// appendTag leaves out an empty tag, which servers refuse.
+func appendTag(dst []byte, name, value string) []byte {
+	if value == "" {
+		return dst
+	}
+	dst = appendName(append(dst, ','), name, ",= ", "")
+	return appendName(append(dst, '='), value, ",= ", "")
+}
+
+// appendField writes every number as a float, because the first write fixes a field's type.
+func appendField(dst []byte, f record.Field) []byte {
+	// VictoriaMetrics takes a quote in a field's name for the start of a text.
+	dst = append(appendName(append(dst, ','), f.Name, ",= ", `"`), '=')
+	if !f.IsText() {
+		return record.AppendNumber(dst, f.Number)
+	}
+	dst = append(dst, '"')
+	for _, r := range f.Text {
+		switch r {
+		case '"', '\\':
+			dst = append(dst, '\\', byte(r))
+		case '\n': // VictoriaMetrics ends the point here even inside quotes
+			dst = append(dst, `\n`...)
+		case '\r':
+			dst = append(dst, `\r`...)
+		default:
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return append(dst, '"')
+}
+
+// appendName puts a backslash before the escaped characters. What the protocol has no escape
+// for, or servers disagree on, is written as in a URL: controls, backslashes and the encoded ones.
+func appendName(dst []byte, name, escaped, encoded string) []byte {
+	for _, r := range name {
+		switch {
+		case r > '=' && r < 0x7f && r != '\\':
+			dst = append(dst, byte(r))
+		case r < ' ' || r == 0x7f || r == '\\' || strings.ContainsRune(encoded, r):
+			dst = append(dst, '%', hexDigits[r>>4], hexDigits[r&15])
+		case strings.ContainsRune(escaped, r):
+			dst = append(dst, '\\', byte(r))
+		default:
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return dst
+}
