@@ -1,0 +1,186 @@
+// Package postgres delivers rows to one PostgreSQL table, exactly once: the table's key makes a
+// row that is sent again a no-op.
+//
+// A batch is one unnamed statement with one parameter, so it takes one round trip, commits or
+// fails as a whole, and leaves no state in the session for a connection pooler to lose.
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"tidegate/record"
+	"tidegate/sinks"
+	"tidegate/sinks/internal/settle"
+)
+
+// The key holds the time because a TimescaleDB hypertable needs that, and starts with it because
+// charts ask for a range of time. The lock keeps gateways that start together from colliding.
+const createTable = `
+SELECT pg_advisory_xact_lock(hashtext('tidegate'));
+CREATE TABLE IF NOT EXISTS %s (
+	time     timestamptz NOT NULL,
+	gateway  text        NOT NULL,
+	id       text        NOT NULL,
+	stream   text        NOT NULL,
+	end_time timestamptz,
+	open     boolean     NOT NULL,
+	tags     jsonb       NOT NULL,
+	fields   jsonb       NOT NULL,
+	extra    jsonb       NOT NULL,
+	PRIMARY KEY (time, gateway, id)
+)`
+
+// Naming the key makes a table that lacks it an error instead of a store of duplicates.
+const insertRows = `
+INSERT INTO %s (time, gateway, id, stream, end_time, open, tags, fields, extra)
+SELECT coalesce(r->>'start', r->>'time', r->>'arrival', 'epoch')::timestamptz,
+	r->>'gateway', r->>'id', r->>'stream', (r->>'end')::timestamptz, r ? 'open',
+	coalesce(r->'tags', '{}'), coalesce(r->'fields', '{}'),
+	r - '{id,gateway,stream,start,time,end,open,tags,fields}'::text[]
+FROM jsonb_array_elements($1::jsonb) AS r
+ON CONFLICT (time, gateway, id) DO NOTHING`
+
+const (
+	connectTimeout = 15 * time.Second
+	closeTimeout   = time.Second
+)
+
+type sink struct {
+	destination
+	conn   *pgconn.PgConn
+	insert string
+	batch  []byte
+}
+
+func (d destination) Open(ctx context.Context, _ sinks.Env) (sinks.Sink, error) {
+	config, err := d.config()
+	if err != nil {
+		return nil, err
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	s := &sink{destination: d, conn: conn, insert: fmt.Sprintf(insertRows, d.table)}
+	if err := s.ensureTable(ctx); err != nil {
+		s.Close()
+		return nil, d.explain(err)
+	}
+	return s, nil
+}
+
+// ensureTable tries an empty batch first, because CREATE TABLE IF NOT EXISTS fails for a role
+// that may only insert, even if the table is there.
+func (s *sink) ensureTable(ctx context.Context) error {
+	err := s.exec(ctx, []byte("[]"))
+	if serverError(err).Code == undefinedTable {
+		return s.conn.Exec(ctx, fmt.Sprintf(createTable, s.table)).Close()
+	}
+	return err
+}
+
+func (s *sink) exec(ctx context.Context, batch []byte) error {
+	_, err := s.conn.ExecParams(ctx, s.insert, [][]byte{batch}, nil, nil, nil).Close()
+	return err
+}
+
+func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
+	var sent int64
+	receipt, err := settle.Rows(len(rows), func(indexes []int) []error {
+		s.batch = append(s.batch[:0], '[')
+		for _, i := range indexes {
+			s.batch = append(rows[i].AppendJSON(s.batch), ',')
+		}
+		s.batch[len(s.batch)-1] = ']'
+		replaceNUL(s.batch)
+		sent += int64(len(s.insert) + len(s.batch))
+
+		err := s.exec(ctx, s.batch)
+		if blamesRow(serverError(err)) {
+			err = settle.Refusal(err)
+		} else if err != nil {
+			err = s.explain(err)
+		}
+		return slices.Repeat([]error{err}, len(indexes))
+	})
+	receipt.Bytes = sent
+	return receipt, err
+}
+
+// replaceNUL turns \u0000, which jsonb cannot hold and a serial port's noise often does, into \ufffd.
+func replaceNUL(json []byte) {
+	for {
+		_, escape, found := bytes.Cut(json, []byte{'\\'})
+		if !found {
+			return
+		}
+		if bytes.HasPrefix(escape, []byte("u0000")) {
+			copy(escape, "ufffd")
+		}
+		json = escape[1:]
+	}
+}
+
+func (s *sink) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	return s.conn.Close(ctx)
+}
+
+// SQLSTATE codes and classes.
+const (
+	badData         = "22"
+	badConstraint   = "23"
+	badCredentials  = "28"
+	unknownDatabase = "3D000"
+	unknownSchema   = "3F000"
+	badStatement    = "42"
+	notPermitted    = "42501"
+	undefinedTable  = "42P01"
+	limitExceeded   = "54000"
+)
+
+// serverError gives what the server said, or an empty error if err is something else.
+func serverError(err error) *pgconn.PgError {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return e
+	}
+	return &pgconn.PgError{}
+}
+
+// blamesRow wants a named constraint or index, because a missing partition, a new NOT NULL
+// column and a transaction id wraparound share these codes, and would refuse every row.
+func blamesRow(e *pgconn.PgError) bool {
+	return strings.HasPrefix(e.Code, badData) ||
+		e.ConstraintName != "" && (strings.HasPrefix(e.Code, badConstraint) || e.Code == limitExceeded)
+}
+
+func (d destination) explain(err error) error {
+	next := "check that the server is up, and `url` and `tls`"
+	switch code := serverError(err).Code; {
+	case strings.HasPrefix(code, badCredentials):
+		next = "check `username`, `password` and the server's pg_hba.conf"
+	case code == unknownDatabase, code == unknownSchema:
+		next = "create it, or correct `url` or `table`"
+	case code == notPermitted:
+		next = "grant this role INSERT and SELECT on the table, or CREATE on its schema"
+	case strings.HasPrefix(code, badStatement), strings.HasPrefix(code, badConstraint):
+		next = "give table " + d.table + " the columns and key in docs/stores.md, or name a new `table`"
+	case code != "":
+		next = "see the server's log"
+	}
+	// pgx gives a line for each address and TLS mode that it tried.
+	lines := slices.Compact(strings.Split(err.Error(), "\n\t"))
+	return fmt.Errorf("%s; %s", strings.Join(lines, " "), next)
+}
