@@ -137,6 +137,15 @@ func (n *Node) Underlay(defaults []byte, blame *Node) {
 	n.underlay(other)
 }
 
+// SetDefaults is Underlay for a mapping that may not be written at all, with n as the place of
+// blame. It has its effect only on the Node that it is called on.
+func (n *Node) SetDefaults(defaults []byte) {
+	if n.kind == absent {
+		n.kind = mapping
+	}
+	n.Underlay(defaults, n)
+}
+
 // SetDefault gives a key of n a value if it has none.
 func (n *Node) SetDefault(key, value string) {
 	if n.kind == absent {
