@@ -15,7 +15,8 @@ import (
 // Link is the settings of one sensor's connection. Two links that are equal by
 // reflect.DeepEqual are the same connection, which a reload leaves alone.
 type Link interface {
-	// Run gives frames to out until ctx ends. Before it returns it closes what it opened.
+	// Run gives frames to out until ctx ends. Before it returns it waits a moment for the Ack of
+	// frames already taken, passes those on, and closes what it opened.
 	Run(ctx context.Context, env Env, out Receiver)
 	// Describe says in a few words, without secrets, what the link connects to.
 	Describe() string
@@ -26,6 +27,7 @@ type Env struct {
 	Gateway    string
 	Sensor     string
 	Instance   string // random, and kept in the state directory
+	Dir        string // where a link may keep a small file between runs; made when needed, and empty for nowhere
 	MaxMessage int    // limits.message
 	Log        *slog.Logger
 }
