@@ -1,0 +1,162 @@
+package store
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"slices"
+)
+
+var copySuffixes = [2]string{".a", ".b"}
+
+// copyHeadSize covers the preamble, the generation, the body's length and the checksum.
+const copyHeadSize = preambleSize + 8 + 8 + 4
+
+// Twin is one value kept in two files. A write always goes to the copy that is not the newest
+// synced one, so a crash, or damage to either file, leaves a sound value.
+//
+// A Twin is not safe for concurrent use.
+type Twin struct {
+	dir        FS
+	name       string
+	generation uint64 // the greatest in either copy
+	spare      int    // the copy to write next
+	sizes      [2]int64
+	buffer     []byte // Overwrite's
+}
+
+// NewTwin names a Twin, without touching its files. Load it before writing, unless it is new.
+func NewTwin(dir FS, name string) *Twin { return &Twin{dir: dir, name: name} }
+
+// Load calls read with the body of each sound copy, the newest first. The first copy for which
+// read returns nil is the Twin's value; spare is true for a copy after that.
+//
+// Load describes each copy that is damaged, refused or missing. It does not miss a copy that may
+// never have been written.
+func (t *Twin) Load(read func(body io.Reader, spare bool) error) (loaded bool, faults []string) {
+	copies := [2]copyFile{t.openCopy(0), t.openCopy(1)}
+	if copies[1].generation > copies[0].generation {
+		slices.Reverse(copies[:])
+	}
+	t.generation = copies[0].generation
+	for _, c := range copies {
+		if c.err == nil {
+			c.err = read(bufio.NewReader(io.NewSectionReader(c.file, copyHeadSize, c.length)), loaded)
+			t.sizes[c.index] = copyHeadSize + c.length
+		}
+		if c.file != nil {
+			c.file.Close()
+		}
+		switch name := t.name + copySuffixes[c.index]; {
+		case c.err == nil && !loaded:
+			loaded, t.spare = true, 1-c.index
+		case errors.Is(c.err, fs.ErrNotExist):
+			if t.generation > 1 {
+				faults = append(faults, name+" is missing")
+			}
+		case c.err != nil:
+			faults = append(faults, fmt.Sprintf("%s is unreadable (%v)", name, c.err))
+		}
+	}
+	return loaded, faults
+}
+
+type copyFile struct {
+	index      int
+	file       File
+	generation uint64 // 0 unless the copy is sound
+	length     int64
+	err        error
+}
+
+var errChecksum = errors.New("wrong checksum")
+
+// openCopy checks the whole file, so that Load's caller never sees damaged bytes.
+func (t *Twin) openCopy(index int) copyFile {
+	c := copyFile{index: index}
+	if c.file, c.err = t.dir.Open(t.name + copySuffixes[index]); c.err != nil {
+		return c
+	}
+	head := make([]byte, copyHeadSize)
+	readOrZero(c.file, head, 0)
+	c.length = int64(le.Uint64(head[preambleSize+8:]) & (1<<62 - 1))
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, c.err = io.CopyBuffer(sum, io.NewSectionReader(c.file, copyHeadSize, c.length), make([]byte, 4096))
+	generation := le.Uint64(head[preambleSize:])
+	if c.err == nil && !slices.Equal(head, appendCopyHead(nil, generation, c.length, sum.Sum32())) {
+		c.err = errChecksum
+	}
+	if c.err == nil {
+		c.generation = generation
+	}
+	return c
+}
+
+func appendCopyHead(dst []byte, generation uint64, length int64, bodySum uint32) []byte {
+	dst = le.AppendUint64(le.AppendUint64(appendPreamble(dst, Version), generation), uint64(length))
+	return le.AppendUint32(dst, checksum(bodySum, dst[len(dst)-16:]))
+}
+
+// Replace streams a new value into a new file, syncs it, and renames it over the spare copy.
+func (t *Twin) Replace(write func(body io.Writer) error) error {
+	t.generation++
+	return withScratch(t.dir, func(file File) error {
+		sum, body := crc32.New(crc32.MakeTable(crc32.Castagnoli)), io.NewOffsetWriter(file, copyHeadSize)
+		buffered := bufio.NewWriterSize(io.MultiWriter(body, sum), 16<<10)
+		if err := write(buffered); err != nil {
+			return err
+		}
+		if err := buffered.Flush(); err != nil {
+			return err
+		}
+		length, _ := body.Seek(0, io.SeekCurrent) // which cannot fail
+		if _, err := file.WriteAt(appendCopyHead(nil, t.generation, length, sum.Sum32()), 0); err != nil {
+			return err
+		}
+		return t.install(file, copyHeadSize+length)
+	})
+}
+
+func (t *Twin) install(scratch File, size int64) error {
+	if err := scratch.Sync(); err != nil {
+		return err
+	}
+	if err := t.dir.Rename(scratchFile, t.name+copySuffixes[t.spare]); err != nil {
+		return err
+	}
+	if err := t.dir.SyncDir(); err != nil {
+		return err
+	}
+	t.sizes[t.spare], t.spare = size, 1-t.spare
+	return nil
+}
+
+// Overwrite writes a small value over the spare copy, which costs one write and at most one
+// sync, and needs no free room. Both copies must have been made by Replace since Load.
+// Without sync, a power cut may bring back any value since the last synced one.
+func (t *Twin) Overwrite(body []byte, sync bool) error {
+	file, err := t.dir.Edit(t.name + copySuffixes[t.spare])
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	t.generation++
+	t.buffer = append(appendCopyHead(t.buffer[:0], t.generation, int64(len(body)), checksum(0, body)), body...)
+	if _, err := file.WriteAt(t.buffer, 0); err != nil {
+		return err
+	}
+	if t.sizes[t.spare] = max(t.sizes[t.spare], int64(len(t.buffer))); !sync {
+		return nil
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	t.spare = 1 - t.spare
+	return nil
+}
+
+// Size gives the room that both copies take on disk.
+func (t *Twin) Size() int64 { return onDisk(t.sizes[0]) + onDisk(t.sizes[1]) }
