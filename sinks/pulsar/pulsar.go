@@ -39,7 +39,7 @@ const (
 type sink struct {
 	destination
 	client   pulsar.Client
-	producer pulsar.Producer // nil after a refusal, which leaves the client's producer deaf
+	producer pulsar.Producer
 	alive    context.Context // ends with the client's first warning
 }
 
@@ -117,11 +117,6 @@ func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, erro
 	messages := message.FromRows(rows)
 	var sent int64
 	receipt, err := settle.Rows(len(messages), func(indexes []int) []error {
-		if s.producer == nil {
-			if err := s.connect(ctx); err != nil {
-				return slices.Repeat([]error{explain(err)}, len(indexes))
-			}
-		}
 		batch := make([]pulsar.ProducerMessage, len(indexes))
 		for n, i := range indexes {
 			m := messages[i]
@@ -129,15 +124,18 @@ func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, erro
 			sent += int64(len(m.Key) + len(m.Value) + messageOverhead)
 		}
 		errs := s.publish(ctx, batch)
+		if tooLarge(context.Cause(s.alive)) { // after the broker's refusal, the client hears no more receipts
+			s.Close()
+			if err := s.connect(ctx); err != nil {
+				return slices.Repeat([]error{explain(err)}, len(indexes))
+			}
+		}
 		for n, err := range errs {
 			if tooLarge(err) {
 				errs[n] = settle.Refusal(err)
 			} else if err != nil {
 				errs[n] = explain(err)
 			}
-		}
-		if tooLarge(context.Cause(s.alive)) {
-			s.Close()
 		}
 		return errs
 	})
@@ -183,12 +181,10 @@ func (s *sink) publish(ctx context.Context, batch []pulsar.ProducerMessage) []er
 	return errs
 }
 
+func (s *sink) Connection() context.Context { return s.alive }
+
 // Close does not wait long, because the client says goodbye even to a broker that is not listening.
 func (s *sink) Close() error {
-	if s.producer == nil {
-		return nil
-	}
-	s.producer = nil
 	closed := make(chan struct{})
 	go func(client pulsar.Client) {
 		client.Close()
