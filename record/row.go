@@ -94,3 +94,11 @@ func (r *Row) Clone() Row {
 	clone.Payload = slices.Clone(r.Payload)
 	return clone
 }
+
+// Row gives the reading as a row of a stream. The two share their Fields.
+func (r *Reading) Row(stream string) Row {
+	return Row{
+		Stream: stream, Kind: ReadingRow, Marks: r.Marks, Time: r.Time, Tags: r.Tags, Fields: r.Fields,
+		TimeSource: r.TimeSource, DeviceTime: r.DeviceTime, Arrival: r.Arrival,
+	}
+}
