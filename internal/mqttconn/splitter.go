@@ -164,7 +164,9 @@ func (s *splitter) readTopicAndID(m *Message, length int) (int, error) {
 	}
 	m.Topic = s.intern(head[:topicLength])
 	if idLength > 0 {
-		m.Receipt.ID = binary.BigEndian.Uint16(head[topicLength:])
+		if m.Receipt.ID = binary.BigEndian.Uint16(head[topicLength:]); m.Receipt.ID == 0 {
+			return 0, errNotMQTT
+		}
 	}
 	return length, nil
 }

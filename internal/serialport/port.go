@@ -1,0 +1,165 @@
+package serialport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const writeTimeout = 2 * time.Second
+
+// Port is an open port, for use by one goroutine.
+type Port struct {
+	Path string // what the glob matched
+
+	settings Settings
+	driver   io.ReadCloser
+	// guard is a second descriptor of the port. Neither driver shows its own, and it takes one to
+	// hold a lock, and to wait in a way that a deadline or a context can end.
+	guard   *os.File
+	raw     syscall.RawConn
+	unwatch func() bool
+}
+
+// Open opens the one port that the settings match. The end of ctx makes reads and writes fail.
+func Open(ctx context.Context, s Settings) (*Port, error) {
+	path, err := resolve(s.Path)
+	if err != nil {
+		return nil, err
+	}
+	p := &Port{Path: path, settings: s}
+	if p.guard, err = os.OpenFile(path, os.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0); err != nil {
+		return nil, explainOpen(path, err)
+	}
+	if err = p.setUp(); err != nil {
+		p.guard.Close()
+		return nil, explainOpen(path, err)
+	}
+	p.unwatch = context.AfterFunc(ctx, func() { p.guard.Close() })
+	return p, nil
+}
+
+func resolve(pattern string) (string, error) {
+	if _, err := os.Lstat(pattern); err == nil || !strings.ContainsAny(pattern, "*?[") {
+		return pattern, nil
+	}
+	matches, _ := filepath.Glob(pattern) // a bad pattern matches nothing
+	switch len(matches) {
+	case 0:
+		return "", fmt.Errorf("no port matches %s; plug the device in, or see `tidegate ports`", pattern)
+	case 1:
+		return matches[0], nil
+	}
+	return "", fmt.Errorf("%s matches several ports (%s); narrow `port` to one of them", pattern, strings.Join(matches, ", "))
+}
+
+func (p *Port) setUp() (err error) {
+	if p.raw, err = p.guard.SyscallConn(); err != nil {
+		return err
+	}
+	closed := p.raw.Control(func(handle uintptr) {
+		fd := int(handle)
+		if _, err = unix.IoctlGetTermios(fd, unix.TCGETS); err != nil {
+			return
+		}
+		// Before the driver, which would change the rate under the port's rightful reader.
+		if err = unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
+			return
+		}
+		if p.driver, err = openDriver(p.Path, p.settings); err == nil && isPty(fd) {
+			// bugst's exclusive mode would outlive a killed process on a pty, and only root could open it again.
+			_ = unix.IoctlSetInt(fd, unix.TIOCNXCL, 0)
+		}
+	})
+	return errors.Join(closed, err)
+}
+
+func isPty(fd int) bool {
+	const firstMajor, lastMajor = 136, 143 // Linux's /dev/pts
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil {
+		return false
+	}
+	major := unix.Major(uint64(stat.Rdev)) //nolint:unconvert // its type depends on the platform
+	return firstMajor <= major && major <= lastMajor
+}
+
+func explainOpen(path string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no port %s; plug the device in, or see `tidegate ports`", path)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("this user may not open %s; add it to the dialout group (sudo usermod -aG dialout USER), then log in again or restart the service", path)
+	case errors.Is(err, unix.EBUSY), errors.Is(err, unix.EWOULDBLOCK):
+		return fmt.Errorf("%s is busy; close what has it open, such as a serial monitor, ModemManager, another sensor or another tidegate", path)
+	case errors.Is(err, unix.ENOTTY), errors.Is(err, unix.EISDIR):
+		return fmt.Errorf("%s is not a serial port; see `tidegate ports`, or read a file with `tidegate replay`", path)
+	}
+	return fmt.Errorf("cannot open %s: %w; check the device, `baud` and `mode`", path, err)
+}
+
+// Read gives the next input, or nothing if none has come by the deadline. The zero time is no
+// deadline. After an error the port is of no more use.
+func (p *Port) Read(buffer []byte, deadline time.Time) (int, error) {
+	err := p.guard.SetReadDeadline(deadline)
+	if err == nil {
+		err = p.raw.Read(hasInput)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// A busy machine can get here late, with input that came in time.
+		waiting := false
+		if err = p.raw.Control(func(fd uintptr) { waiting = hasInput(fd) }); err == nil && !waiting {
+			return 0, nil
+		}
+	}
+	n := 0
+	if err == nil {
+		n, err = p.driver.Read(buffer)
+	}
+	if err != nil {
+		return 0, p.gone()
+	}
+	return n, nil
+}
+
+// hasInput is also true of a port that has gone, so that the driver's read finds that out.
+func hasInput(fd uintptr) bool {
+	n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+	return n > 0 || err != nil
+}
+
+// Write sends all of data. The drivers' own writes would wait for ever on a device that never reads.
+func (p *Port) Write(data []byte) error {
+	err := p.guard.SetWriteDeadline(time.Now().Add(writeTimeout + p.settings.TimeFor(len(data))))
+	if err == nil {
+		_, err = p.guard.Write(data)
+	}
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return fmt.Errorf("%s takes no more of what is sent to it; check that the device expects requests", p.Path)
+	case err != nil:
+		return p.gone()
+	}
+	return nil
+}
+
+// gone leaves out the driver's error: bugst says "closed" and tarm "EOF" for an unplug.
+func (p *Port) gone() error {
+	return fmt.Errorf("%s went away; check its cable and power", p.Path)
+}
+
+// Close releases the port.
+func (p *Port) Close() {
+	p.unwatch()
+	p.driver.Close()
+	p.guard.Close()
+}
