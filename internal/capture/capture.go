@@ -16,7 +16,7 @@ type line struct {
 
 	Sensor  string `json:"sensor,omitempty"`
 	Link    string `json:"link,omitempty"`
-	Resumed bool   `json:"resumed,omitempty"`
+	Resumed *bool  `json:"resumed,omitempty"` // true if absent
 	Dropped int    `json:"dropped,omitempty"`
 
 	Topic    string          `json:"topic,omitempty"`

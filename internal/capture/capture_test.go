@@ -30,6 +30,7 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		{Kind: engine.Frame, At: at(noon.Add(time.Hour), 7, true), Frame: record.Frame{Sensor: "s", Payload: []byte{}}},
 		{Kind: engine.Dropped, At: at(noon, 8, true), Frame: record.Frame{Sensor: "s"}, Count: 3},
 		{Kind: engine.LinkDown, At: at(noon, 9, true), Frame: record.Frame{Sensor: "s"}},
+		{Kind: engine.LinkUp, At: at(noon, 10, true), Frame: record.Frame{Sensor: "s"}},
 	} {
 		text := w.Append(nil, &want)
 		got, err := p.Parse(text)

@@ -96,7 +96,7 @@ func (l *line) input() (engine.Input, error) {
 	case l.Link != "" && hasPayload || l.Base64 != nil && l.Payload != nil:
 		err = errors.New("a line has only one of `payload`, `payload_base64` and `link`")
 	case l.Link == linkUp:
-		in.Kind, in.Resumed = engine.LinkUp, l.Resumed
+		in.Kind, in.Resumed = engine.LinkUp, l.Resumed == nil || *l.Resumed
 	case l.Link == linkDown:
 		in.Kind = engine.LinkDown
 	case l.Link != "":

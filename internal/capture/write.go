@@ -36,7 +36,7 @@ func (w *Writer) Append(dst []byte, in *engine.Input) []byte {
 			l.Base64 = new(base64.StdEncoding.EncodeToString(f.Payload))
 		}
 	case engine.LinkUp:
-		l.Sensor, l.Link, l.Resumed = f.Sensor, linkUp, in.Resumed
+		l.Sensor, l.Link, l.Resumed = f.Sensor, linkUp, &in.Resumed
 	case engine.LinkDown:
 		l.Sensor, l.Link = f.Sensor, linkDown
 	case engine.Dropped:
