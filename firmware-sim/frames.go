@@ -26,11 +26,13 @@ type Frame struct {
 	Payload []byte
 
 	Topic    string // empty unless the link is MQTT
-	Retained bool
+	Retained bool   // the publisher's flag, which a subscriber that is already there does not see
 
 	Reading   *Reading // nil for noise, headers, status messages and torn frames
 	Repeat    bool     // a duplicate of an earlier frame
 	Unplugged bool     // the payload is torn, and the port is away until the device's next frame
+
+	endsInLineEnd bool
 }
 
 // Frames plays the scenario on a virtual clock that begins at start, and gives the frames in
@@ -216,6 +218,7 @@ func (d *device) frame(s *sample, m message) Frame {
 		frame.Topic = strings.ReplaceAll(strings.ReplaceAll(frame.Topic, "{device}", d.identity()), "{field}", m.field)
 	} else if !d.model.binary {
 		frame.Payload = append(slices.Clip(m.payload), lineEnd...)
+		frame.endsInLineEnd = true
 	}
 	if len(m.values) > 0 {
 		frame.Reading = s.reading(m.values)

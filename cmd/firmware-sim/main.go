@@ -1,0 +1,10 @@
+// Command firmware-sim plays scenarios of simulated sensors on ptys and MQTT.
+package main
+
+import (
+	"os"
+
+	"tidegate/internal/simcli"
+)
+
+func main() { os.Exit(simcli.Main()) }
