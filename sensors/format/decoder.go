@@ -1,0 +1,177 @@
+package format
+
+import (
+	"fmt"
+	"slices"
+
+	"tidegate/internal/setting"
+	"tidegate/internal/topic"
+	"tidegate/internal/wire"
+	"tidegate/record"
+	"tidegate/sensors/format/internal/syntax"
+)
+
+// Limits bound one frame: its length in bytes, and the fields that each of its messages keeps.
+type Limits struct{ Message, Fields int }
+
+// Batch is what one frame holds. With no Messages and no Reason, the frame is skipped: it is a
+// header, a retained message, an excluded topic or the like.
+type Batch struct {
+	Messages []Message // in the frame's order
+
+	Reason record.Reason // if not empty, the whole frame is rejected
+	Detail string
+
+	NoValue int // fields left out for null, nan and the like
+	Invalid int // fields left out by `valid` or `invalid`, or as malformed
+}
+
+// Message is a reading that has no event time yet.
+type Message struct {
+	Device []byte
+	Tags   []byte // packed as record.Tags, with the sensor and the device
+	// Stamp is the device time as text, or empty.
+	Stamp []byte
+	// StampBorrowed says that Stamp is that of an earlier frame, so it may be up to a minute old.
+	StampBorrowed bool
+	// Fields have unique names, and finite numbers or text that is not empty. Their strings may be kept.
+	Fields []record.Field
+	// Fingerprint is equal for messages that `dedupe` takes as the same, in every run. Without `dedupe` it is 0.
+	Fingerprint uint64
+
+	Reason record.Reason // if not empty, this element of the batch is rejected
+	Detail string
+}
+
+// Decoder reads one sensor's frames. It is not safe for concurrent use.
+type Decoder struct {
+	settings Settings
+	format   *traits
+	limits   Limits
+	parser   syntax.Parser
+	identity identity
+	names    names
+
+	input    syntax.Input
+	draft    draft
+	tagValue []byte
+	scratch
+	smallFrames int // in a row, since the scratch space grew large
+}
+
+// scratch is the memory that one frame's result lives in.
+type scratch struct {
+	doc    syntax.Doc
+	batch  Batch
+	fields []record.Field
+	text   []byte
+}
+
+// Scratch space for more than largeScratch items is given back after shrinkAfter frames that did not need it.
+const (
+	largeScratch = 1024
+	shrinkAfter  = 256
+)
+
+// NewDecoder gives a decoder that has seen no frame.
+func NewDecoder(gateway, sensor string, s Settings, l Limits) *Decoder {
+	d := &Decoder{settings: s, format: s.traits(), limits: l}
+	d.parser = d.format.parser(&d.settings, gateway)
+	d.identity = newIdentity(sensor, &d.settings)
+	d.names = newNames(&d.settings, &d.identity)
+	return d
+}
+
+// Decode reads a frame. The result may point into the frame, and is valid until the next call.
+func (d *Decoder) Decode(f *record.Frame, arrival record.Time) *Batch {
+	d.reset()
+	switch size := max(f.Oversize, len(f.Payload)); {
+	case f.Retained && !d.settings.readRetained, !d.readTopic(f.Topic):
+	case f.Oversize > 0 || size > d.limits.Message:
+		d.reject(record.TooLarge, fmt.Sprintf("the message has %d bytes or more, over the limit of %s; raise `limits.message`, or check `baud` and `format`",
+			size, setting.FormatSize(int64(d.limits.Message))))
+	case f.Fault != "":
+		d.reject(record.Unreadable, f.Fault)
+	case len(f.Payload) > 0:
+		d.parse(f.Payload, arrival)
+		d.shapeRecords()
+	}
+	return &d.batch
+}
+
+func (d *Decoder) reset() {
+	if cap(d.doc.Items)+cap(d.fields)+cap(d.batch.Messages) > largeScratch {
+		if d.smallFrames++; len(d.doc.Items)+len(d.fields)+len(d.batch.Messages) > largeScratch/8 {
+			d.smallFrames = 0
+		} else if d.smallFrames > shrinkAfter {
+			d.scratch, d.smallFrames = scratch{}, 0
+		}
+	}
+	d.doc.Reset()
+	d.batch = Batch{Messages: d.batch.Messages[:0]}
+	d.fields, d.text = d.fields[:0], d.text[:0]
+}
+
+func (d *Decoder) reject(reason record.Reason, detail string) {
+	d.batch.Messages, d.batch.Reason, d.batch.Detail = d.batch.Messages[:0], reason, detail
+}
+
+// readTopic takes the named levels from a topic, and reports whether the sensor wants it. A
+// broker may send others, for subscriptions that an older config left in the session.
+func (d *Decoder) readTopic(name string) bool {
+	d.identity.forgetLevels()
+	if name == "" || len(d.settings.Topics) == 0 {
+		return true
+	}
+	return !slices.ContainsFunc(d.settings.Exclude, func(p topic.Pattern) bool { return p.Match(name, nil) }) &&
+		slices.ContainsFunc(d.settings.Topics, func(p topic.Pattern) bool { return p.Match(name, d.identity.setLevel) })
+}
+
+func (d *Decoder) parse(payload []byte, arrival record.Time) {
+	if !d.format.binary {
+		payload = d.doc.UTF8(payload)
+	}
+	d.input = syntax.Input{Payload: payload, Arrival: arrival, Field: d.identity.field.level, DeviceNamed: d.identity.deviceNamed()}
+	d.parser.Parse(&d.input, &d.doc)
+}
+
+func (d *Decoder) shapeRecords() {
+	values, rejected := 0, 0
+	for i := range d.doc.Records {
+		r := &d.doc.Records[i]
+		// Inheritance multiplies: without this bound, a small frame could make millions of fields.
+		if values += r.Own.Len() + r.Inherited[0].Len() + r.Inherited[1].Len(); values > d.limits.Message {
+			d.reject(record.Limit, fmt.Sprintf("with what its elements inherit, the batch holds over %d values; send smaller batches, or raise `limits.message`", d.limits.Message))
+			return
+		}
+		d.batch.Messages = append(d.batch.Messages, Message{})
+		last := len(d.batch.Messages) - 1
+		if m := &d.batch.Messages[last]; !d.shape(r, m) {
+			d.batch.Messages = d.batch.Messages[:last]
+		} else if m.Reason != "" {
+			rejected++
+		}
+	}
+	if rejected > 0 && rejected == len(d.batch.Messages) {
+		d.reject(d.batch.Messages[0].Reason, d.batch.Messages[0].Detail)
+	}
+}
+
+// AppendBinary appends all state that later results depend on, such as a CSV header.
+func (d *Decoder) AppendBinary(dst []byte) ([]byte, error) {
+	w := wire.Writer{Bytes: dst}
+	if parser, ok := d.parser.(syntax.Stateful); ok {
+		parser.Save(&w)
+	}
+	return w.Bytes, nil
+}
+
+// UnmarshalBinary restores what AppendBinary gave under the same settings.
+func (d *Decoder) UnmarshalBinary(data []byte) error {
+	r := wire.NewReader(data)
+	if parser, ok := d.parser.(syntax.Stateful); ok {
+		parser.Load(r)
+	}
+	r.Require(r.Len() == 0)
+	return r.Err()
+}
