@@ -32,6 +32,7 @@ type traits struct {
 
 	binary      bool // frames are bytes, not text in some character set
 	carriesTime bool
+	carriesTags bool
 	// partial formats spread a device's fields over many frames, so one with nothing to keep is no fault.
 	partial bool
 }
@@ -56,6 +57,33 @@ var formats = []traits{
 	{
 		name: "value", framer: lineFramer, partial: true,
 		parser: func(*Settings, string) syntax.Parser { return syntax.Bare{} },
+	},
+	{
+		name: "influx", framer: lineFramer, carriesTime: true, carriesTags: true,
+		parser: func(*Settings, string) syntax.Parser { return syntax.Influx{} },
+	},
+	{
+		name: "senml", framer: jsonFramer, carriesTime: true, partial: true,
+		parser: func(s *Settings, _ string) syntax.Parser {
+			return &syntax.SenML{BaseIsDevice: slices.Contains(s.device.Names(), "bn")}
+		},
+	},
+	{
+		name: "nmea", carriesTime: true, partial: true,
+		parser: func(*Settings, string) syntax.Parser { return &syntax.NMEA{} },
+		framer: func(_ *Settings, limit int) framing.Framer { return framing.NewCheckedLines(limit) },
+	},
+	{
+		name: "vedirect", binary: true, partial: true,
+		parser: func(*Settings, string) syntax.Parser { return syntax.VEDirect{} },
+		framer: func(*Settings, int) framing.Framer { return &framing.VEDirect{} },
+	},
+	{
+		name: "binary", binary: true, keys: (*Settings).decodeBinaryKeys,
+		parser: func(s *Settings, _ string) syntax.Parser {
+			return &syntax.Binary{Layout: s.layout, Fields: s.binaryFields}
+		},
+		framer: func(s *Settings, limit int) framing.Framer { return framing.NewBinary(s.layout, limit) },
 	},
 }
 

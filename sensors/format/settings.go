@@ -31,8 +31,10 @@ type Settings struct {
 
 	records, root string // json
 	columns       []string
-	separator     byte // csv
-	decimal       byte // csv and text
+	separator     byte          // csv
+	decimal       byte          // csv and text
+	layout        syntax.Layout // binary
+	binaryFields  []syntax.BinaryField
 }
 
 type tag struct {
@@ -198,7 +200,7 @@ func (s Settings) TagNames() []string {
 }
 
 // CarriesTags reports whether messages bring tags of their own, beyond TagNames.
-func (s Settings) CarriesTags() bool { return s.Format == "influx" }
+func (s Settings) CarriesTags() bool { return s.traits().carriesTags }
 
 // CarriesTime reports whether messages have a device time without a time.field.
 func (s Settings) CarriesTime() bool { return s.traits().carriesTime }

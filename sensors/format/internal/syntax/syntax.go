@@ -106,10 +106,6 @@ func (d *Doc) Reset() {
 
 func (d *Doc) add(item Item) { d.Items = append(d.Items, item) }
 
-func (d *Doc) addNumber(name string, n float64) {
-	d.add(Item{Name: d.keepString(name), Number: n, Kind: Number})
-}
-
 // commit makes a record of the items that were added since the last.
 func (d *Doc) commit() *Record {
 	d.Records = append(d.Records, Record{Own: Span{d.open, len(d.Items)}})

@@ -1,0 +1,99 @@
+package syntax
+
+import (
+	"bytes"
+	"strconv"
+	"time"
+
+	"tidegate/internal/wire"
+	"tidegate/record"
+)
+
+// nmeaTimeLasts is how long a date and time stand for the sentences that have none.
+const nmeaTimeLasts = time.Minute
+
+// NMEA parses NMEA 0183. It goes by a sentence's type, whatever the talker, and adds no record
+// for a type that it does not know.
+type NMEA struct {
+	newest, arrived record.Time
+	hasTime         bool
+	// summed says that the port uses checksums, so that a sentence without one is torn.
+	summed bool
+
+	fields [][]byte
+}
+
+// Parse implements Parser.
+func (p *NMEA) Parse(in *Input, out *Doc) {
+	for line := range lines(in.Payload) {
+		if line[0] == '#' {
+			continue
+		}
+		if body, fault := p.check(line); fault != "" {
+			out.rejectf("%s %s; if this goes on, check `baud` and the wiring", Excerpt(line), fault)
+		} else {
+			p.sentence(body, in.Arrival, out)
+		}
+	}
+}
+
+// check gives what stands between a sentence's $ and its checksum. Before the $ may be a tag
+// block, a logger's time, or a torn sentence.
+func (p *NMEA) check(line []byte) (body []byte, fault string) {
+	star := bytes.LastIndexByte(line, '*')
+	first, last := bytes.IndexAny(line, "$!"), bytes.LastIndexAny(line, "$!")
+	switch {
+	case first < 0:
+		return nil, "is not an NMEA sentence"
+	case star < last && (p.summed || isNoise(line)):
+		return nil, "has no checksum"
+	case star < last:
+		return line[last+1:], ""
+	}
+	if sum, err := strconv.ParseUint(string(line[star+1:min(star+3, len(line))]), 16, 8); err == nil {
+		for _, start := range [...]int{last, first} {
+			if body = line[start+1 : star]; xorOf(body) == byte(sum) {
+				p.summed = true
+				return body, ""
+			}
+		}
+	}
+	return nil, "has a wrong checksum"
+}
+
+func (p *NMEA) sentence(body []byte, arrival record.Time, out *Doc) {
+	const addressLength = len("GPRMC")
+	if len(body) <= addressLength || body[addressLength] != ',' || body[0] == 'P' { // P is a maker's own
+		return
+	}
+	p.fields = p.fields[:0]
+	for field := range bytes.SplitSeq(body, []byte(",")) {
+		p.fields = append(p.fields, bytes.TrimSpace(field))
+	}
+	s := sentence{fields: p.fields, out: out, time: record.NoTime}
+	s.read(body[2:addressLength])
+	if s.time != record.NoTime {
+		p.newest, p.arrived, p.hasTime = s.time, arrival, true
+	}
+	if len(out.Items) == out.open {
+		return
+	}
+	r := out.commit()
+	if p.hasTime && arrival.Sub(p.arrived).Abs() <= nmeaTimeLasts {
+		r.Stamp, r.Borrowed = out.own(p.newest.AppendRFC3339(out.arena)), s.time == record.NoTime
+	}
+}
+
+// Save implements Stateful.
+func (p *NMEA) Save(w *wire.Writer) {
+	w.Int(int64(p.newest))
+	w.Int(int64(p.arrived))
+	w.Bool(p.hasTime)
+	w.Bool(p.summed)
+}
+
+// Load implements Stateful.
+func (p *NMEA) Load(r *wire.Reader) {
+	p.newest, p.arrived = record.Time(r.Int()), record.Time(r.Int())
+	p.hasTime, p.summed = r.Bool(), r.Bool()
+}
