@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"cmp"
+	"iter"
+	"slices"
 	"time"
 
 	"tidegate/record"
@@ -15,6 +18,7 @@ type Ledger struct {
 	Fallback uint64 // accepted readings whose device time was bad
 	NoValue  uint64 // fields left out for being null, nan or empty
 	Invalid  uint64 // fields left out by `valid` or `invalid`
+	Surplus  uint64 // fields left out by limits.fields
 }
 
 // Rejection sums up a sensor's rejections for one reason.
@@ -66,4 +70,63 @@ type DeviceReport struct {
 	Watermark record.Time
 	// HoldsBack names a window whose group of several devices is waiting for this one, if any.
 	HoldsBack string
+}
+
+// Report gives the engine's state in brief.
+func (e *Engine) Report() Report {
+	r := Report{Now: e.now(), ClockSynced: e.clock.synced(), Memory: e.Size(), Forgotten: e.sweeper.forgotten}
+	for i := range e.hold.inputs {
+		if e.hold.inputs[i].Kind == Frame {
+			r.HeldFrames++
+		}
+	}
+	for _, s := range e.sensors {
+		ledger, rejections := s.ledger, slices.Clone(s.rejections)
+		ledger.Received = ledger.Accepted + ledger.Duplicate + ledger.Skipped + ledger.Rejected
+		slices.SortStableFunc(rejections, func(a, b Rejection) int { return cmp.Compare(b.Count, a.Count) })
+		r.Sensors = append(r.Sensors, SensorReport{
+			Name: s.Name, Ledger: ledger, Rejections: rejections,
+			Devices: len(s.devices), Silent: s.silent, LastArrival: s.lastArrival,
+		})
+	}
+	for i, w := range e.windows {
+		groups, results, late := w.Counts()
+		r.Windows = append(r.Windows, WindowReport{Name: e.settings.Windows[i].Name, Groups: groups, Results: results, Late: late})
+	}
+	return r
+}
+
+// Devices gives the state of each device, sensor by sensor, and else in no order.
+func (e *Engine) Devices() iter.Seq[DeviceReport] {
+	return func(yield func(DeviceReport) bool) {
+		for _, s := range e.sensors {
+			for name, d := range s.devices {
+				if !yield(e.deviceReport(s, name, d)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (e *Engine) deviceReport(s *sensor, name string, d *device) DeviceReport {
+	r := DeviceReport{
+		Sensor: s.Name, Name: name, Tags: d.tags, Quiet: s.awake.Read(e.timeline.awake) - d.heardAt, Silent: d.silent,
+		ClockStopped: s.Time.Stopped(&d.clock), Watermark: record.NoTime,
+	}
+	if skew := s.Time.Skew(&d.clock); d.skewed && skew.Abs() > time.Minute {
+		r.Skew = skew
+	}
+	for i, w := range e.windows {
+		if settings := &e.settings.Windows[i]; settings.Reads(s.Name) {
+			watermark, holdsBack := w.Standing(d.tags)
+			if r.Watermark == record.NoTime || watermark < r.Watermark {
+				r.Watermark = watermark
+			}
+			if holdsBack {
+				r.HoldsBack = settings.Name
+			}
+		}
+	}
+	return r
 }

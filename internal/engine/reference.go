@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"time"
+
+	"tidegate/record"
+)
+
+const (
+	// A reference that disagrees with the clock by more than referenceSlack is believed only after
+	// it has held to that for referenceProof. One wild stamp or a backlog does not.
+	referenceSlack = 2 * time.Second
+	referenceProof = 5 * time.Second
+	// referenceDrift is how much faster than true time uptime may run: one part in 2,000.
+	referenceDrift = 2000
+)
+
+// The earliest time that a reference may give. A GPS without a fix says 1980 or 2000.
+var earliestReference = record.TimeOf(time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC))
+
+// reference is the moment of boot according to the sensor that clock.from names.
+type reference struct {
+	boot    record.Time // NoTime until the first stamp
+	stamp   record.Time // the last one
+	heardAt time.Duration
+
+	rival      record.Time // what the latest stamps say instead of boot, or NoTime
+	rivalSince time.Duration
+}
+
+func newReference() reference {
+	return reference{boot: record.NoTime, stamp: record.NoTime, rival: record.NoTime}
+}
+
+// hear takes in a stamp. Every stamp is a little old when it arrives, so the one that puts the
+// boot latest is the best.
+func (r *reference) hear(stamp record.Time, uptime time.Duration) {
+	if stamp == r.stamp || stamp < earliestReference {
+		return // only the first frame with a stamp is fresh
+	}
+	boot := stamp.Add(-uptime)
+	switch {
+	case r.boot == record.NoTime:
+		r.boot = boot
+	case boot.Sub(r.boot).Abs() <= referenceSlack:
+		r.boot, r.rival = max(boot, r.boot.Add((r.heardAt-uptime)/referenceDrift)), record.NoTime
+	case boot.Sub(r.rival).Abs() > referenceSlack:
+		r.rival, r.rivalSince = boot, uptime
+	case uptime-r.rivalSince >= referenceProof:
+		r.boot, r.rival = boot, record.NoTime
+	}
+	r.stamp, r.heardAt = stamp, uptime
+}
+
+// readClock takes the time from a frame. It has a decoder of its own, because the frame itself
+// may be held until the clock is known.
+func (e *Engine) readClock(s *sensor, in *Input) {
+	if in.Frame.Retained {
+		return
+	}
+	// The system's time stands in for the arrival: the gateway's would step with this very frame.
+	batch, newest := decode(s.clockDecoder, &in.Frame, in.At.Wall), record.NoTime
+	for i := range batch.Messages {
+		if stamp, err := s.Time.Parse(batch.Messages[i].Stamp, in.At.Wall); err == nil {
+			newest = max(newest, stamp)
+		}
+	}
+	e.clock.reference.hear(newest, in.At.Uptime)
+}
