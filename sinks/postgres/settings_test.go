@@ -1,0 +1,58 @@
+package postgres
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"tidegate/sinks/internal/sinktest"
+)
+
+func TestWrongSettingsAreNamedWithoutThePassword(t *testing.T) {
+	for settings, want := range map[string]string{
+		`table: t`:                                                         "url: this key is needed",
+		`url: ""`:                                                          "not a PostgreSQL URL",
+		`url: "mysql://u:hunter2@db/x"`:                                    "not a PostgreSQL URL",
+		`url: "host=db password=hunter2"`:                                  "not a PostgreSQL URL",
+		`url: "postgres://u:hunter2%zz@db/x"`:                              "not a PostgreSQL URL",
+		`url: "postgres://u:12/hunter2@db/x"`:                              "not a PostgreSQL URL",
+		`url: "postgres://u:hunter2@db/x?sslmode=yes"`:                     "sslmode is invalid",
+		`url: "postgres://db/x?password=hunter2&port=many"`:                "invalid port",
+		`{url: "postgres://db/x", table: a.b.c}`:                           "cannot name a table",
+		`{url: "postgres://db/x", table: ` + strings.Repeat("x", 64) + `}`: "cannot name a table",
+	} {
+		_, err := sinktest.Parse(t, Factory, settings)
+		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+			t.Errorf("%s: got %q, want %q and no password", settings, got, want)
+		}
+	}
+}
+
+func TestDescribe(t *testing.T) {
+	for settings, want := range map[string]string{
+		`url: "postgres://u:hunter2@db:5433/x?password=hunter2"`:  `PostgreSQL table "tidegate" at db:5433/x`,
+		`{url: "postgresql://a:1,b:2/x", table: 'Farm.say "hi"'}`: `PostgreSQL table "Farm"."say ""hi""" at a:1,b:2/x`,
+	} {
+		if got := sinktest.Decode(t, Factory, settings).Describe(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestTLSBlockLeavesNoPlainFallback(t *testing.T) {
+	config, err := sinktest.Decode(t, Factory, `{url: "postgres://a:1,b:2/x?sslmode=prefer", tls: {}}`).(destination).config()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(config.Fallbacks) != 1 || config.TLSConfig.ServerName != "a" || config.Fallbacks[0].TLSConfig.ServerName != "b" || config.TLSConfig.InsecureSkipVerify {
+		t.Errorf("got %+v and fallbacks %+v", config.TLSConfig, config.Fallbacks)
+	}
+}
+
+func TestReplaceNULLeavesAnEscapedBackslash(t *testing.T) {
+	text := []byte(`["\u0000\u0000", "\\u0000", "\\\u0000\u0001"]`)
+	replaceNUL(text)
+	if want := `["\ufffd\ufffd", "\\u0000", "\\\ufffd\u0001"]`; string(text) != want {
+		t.Errorf("got %s, want %s", text, want)
+	}
+}
