@@ -23,9 +23,8 @@ type Options struct {
 	Lookup func(name string) (string, bool)
 	// NeedSecrets makes a secret that cannot be had a fault. Otherwise it is a warning, and empty.
 	NeedSecrets bool
-	// Observe, if not nil, is told of each key that is asked for, and again with its choices if
-	// it has a fixed set. It lets a test hold the JSON Schema to the decoders.
-	Observe func(path, choices []string)
+	// Observe, if not nil, is told of all that is read. The JSON Schema is made from this.
+	Observe func(Use)
 }
 
 // File is one YAML document and what has been found wrong with it.

@@ -80,19 +80,8 @@ func (n *Node) Get(key string) *Node {
 		child = n.child(key)
 	}
 	child.inTrace = child.inTrace || n.file.tracing
-	child.observe(nil)
+	child.observe(AsKey)
 	return child
-}
-
-func (n *Node) observe(choices []string) {
-	if n.file.options.Observe == nil {
-		return
-	}
-	var path []string
-	for at := n; at.parent != nil; at = at.parent {
-		path = slices.Insert(path, 0, at.key)
-	}
-	n.file.options.Observe(path, choices)
 }
 
 // Require is Get for a key that must be given. The fault suggests the example.
@@ -106,6 +95,7 @@ func (n *Node) Require(key, example string) *Node {
 
 // Entries gives, in written order, the values of a mapping whose keys are the user's own names.
 func (n *Node) Entries() []*Node {
+	n.observe(AsEntries)
 	if !n.wantMapping() {
 		return nil
 	}
@@ -122,6 +112,7 @@ func (n *Node) IgnoreRest() { n.anyKey = true }
 
 // List gives the items of a list. A lone value is a list of one.
 func (n *Node) List() []*Node {
+	n.observe(AsList)
 	switch n.kind {
 	case absent:
 		return nil

@@ -11,6 +11,7 @@ import (
 
 // scalar gives the value's text, or false if it is absent or has been reported as wrong.
 func (n *Node) scalar() (string, bool) {
+	n.observe(AsValue)
 	switch n.kind {
 	case absent:
 		return "", false
@@ -51,6 +52,7 @@ func (n *Node) Text(fallback string) string {
 
 // Texts gives a list of values, or nil if there is none. An empty list is not nil.
 func (n *Node) Texts() []string {
+	n.observe(AsList)
 	if !n.Exists() {
 		return nil
 	}
@@ -66,7 +68,7 @@ func (n *Node) Path(fallback string) string { return n.file.resolve(n.Text(fallb
 
 // OneOf gives the value, which must be among the choices.
 func (n *Node) OneOf(fallback string, choices ...string) string {
-	n.observe(choices)
+	n.observe(AsValue, choices...)
 	return Convert(n, fallback, func(text string) (string, error) {
 		if !slices.Contains(choices, text) {
 			return "", fmt.Errorf("unknown value %q; %s", text, Suggest(text, choices))
