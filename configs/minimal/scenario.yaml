@@ -1,0 +1,2 @@
+devices:
+  bench: {model: text, baud: 9600}
