@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -49,10 +50,7 @@ func (p *serialPort) plug(by string) error {
 	if err != nil {
 		return fmt.Errorf("make a pty for %s: %w", p.path, err)
 	}
-	watch, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err == nil {
-		_, err = unix.InotifyAddWatch(watch, slave.Name(), unix.IN_OPEN|unix.IN_CLOSE)
-	}
+	watch, err := watchOpens(slave.Name())
 	if err == nil {
 		err = os.Symlink(slave.Name(), p.path)
 	}
@@ -63,6 +61,18 @@ func (p *serialPort) plug(by string) error {
 	p.master, p.slave, p.watch, p.readers = master, slave, watch, 0
 	go p.serve(master)
 	return nil
+}
+
+// watchOpens watches a file's folder as well as the file. Inotify merges equal events that follow
+// each other, and the folder's keep two opens or two closes apart.
+func watchOpens(path string) (watch int, err error) {
+	watch, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	for _, watched := range []string{path, filepath.Dir(path)} {
+		if err == nil {
+			_, err = unix.InotifyAddWatch(watch, watched, unix.IN_OPEN|unix.IN_CLOSE)
+		}
+	}
+	return watch, err
 }
 
 // openRawPty gives a pty that does not echo, and whose master's Close interrupts its Read.
@@ -106,26 +116,32 @@ func (p *serialPort) unplug(ctx context.Context, by string) error {
 func (p *serialPort) send(ctx context.Context, payload []byte) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.master == nil || !p.hasReader() {
+	if p.master == nil || !p.hasReader() || !p.greet(ctx) {
 		return false
-	}
-	if !p.speedMatches() {
-		p.write(ctx, garbage(rand.New(rand.NewPCG(0, hash(string(payload)))), len(payload)))
-		return false
-	}
-	if p.greeted != p.opens && p.greeting != nil {
-		p.greeted = p.opens
-		if !sleep(ctx, bootTime) || !p.write(ctx, p.greeting) {
-			return false
-		}
 	}
 	p.lastFrame = payload
 	return p.write(ctx, payload)
 }
 
-// write waits until the reader has taken the bytes, or has gone.
+// greet lets a new reader settle and sends it the greeting. It reports whether there still is one.
+func (p *serialPort) greet(ctx context.Context) bool {
+	if p.greeting == nil || p.greeted == p.opens {
+		return true
+	}
+	for p.greeted != p.opens {
+		if p.greeted = p.opens; !sleep(ctx, bootTime) || !p.hasReader() {
+			return false
+		}
+	}
+	return p.write(ctx, p.greeting)
+}
+
+// write waits until the reader has taken the bytes or has gone, and reports whether it could read them.
 func (p *serialPort) write(ctx context.Context, data []byte) bool {
-	opens := p.opens
+	opens, readable := p.opens, p.speedMatches()
+	if !readable && len(data) > 0 {
+		data = garbage(rand.New(rand.NewPCG(0, hash(string(data)))), len(data))
+	}
 	if _, err := p.master.Write(data); err != nil {
 		return false
 	}
@@ -133,10 +149,10 @@ func (p *serialPort) write(ctx context.Context, data []byte) bool {
 		if !sleep(ctx, pause) || !p.hasReader() || p.opens != opens {
 			taken := !p.unread()
 			_ = unix.IoctlSetInt(int(p.slave.Fd()), unix.TCFLSH, unix.TCIFLUSH)
-			return taken
+			return taken && readable
 		}
 	}
-	return true
+	return readable
 }
 
 func (p *serialPort) unread() bool {
@@ -153,17 +169,28 @@ func (p *serialPort) speedMatches() bool {
 }
 
 func (p *serialPort) hasReader() bool {
-	var event [unix.SizeofInotifyEvent]byte // events on a file carry no name
+	var buffer [1024]byte
 	for {
-		if n, _ := unix.Read(p.watch, event[:]); n != len(event) {
+		n, _ := unix.Read(p.watch, buffer[:])
+		if n <= 0 {
 			return p.readers > 0
 		}
-		switch mask := binary.NativeEndian.Uint32(event[4:]); {
-		case mask&unix.IN_OPEN != 0:
-			p.readers++
-			p.opens++
-		case mask&unix.IN_CLOSE != 0 && p.readers > 0:
-			p.readers--
+		for events := buffer[:n]; len(events) > 0; {
+			mask, nameLength := binary.NativeEndian.Uint32(events[4:]), binary.NativeEndian.Uint32(events[12:])
+			if events = events[unix.SizeofInotifyEvent+nameLength:]; nameLength == 0 && mask&unix.IN_ISDIR == 0 {
+				p.count(mask) // the folder's events have a name, or are about the folder itself
+			}
+		}
+	}
+}
+
+func (p *serialPort) count(mask uint32) {
+	switch {
+	case mask&unix.IN_OPEN != 0:
+		p.readers++
+		p.opens++
+	case mask&unix.IN_CLOSE != 0 && p.readers > 0:
+		if p.readers--; p.readers == 0 {
 			// A real port forgets a killed reader's exclusive lock; a pty would keep it.
 			_ = unix.IoctlSetInt(int(p.slave.Fd()), unix.TIOCNXCL, 0)
 		}

@@ -68,10 +68,23 @@ func TestTruthIsWhatTheReaderTookThroughAnUnplug(t *testing.T) {
 
 func TestNothingIsDeliveredWithoutAReader(t *testing.T) {
 	devices := harness.OpenDevices(t, "devices: {d: {model: text, every: 1ms, count: 5}}", sim.Options{})
+	harness.Must(t, openPort(t, devices.Address("d")).Close())
 	devices.Start()
 	harness.Must(t, devices.Wait())
 	if truth := devices.Truth(); len(truth) != 0 {
 		t.Errorf("delivered %v", truth)
+	}
+}
+
+func TestReaderThatOpenedTwiceAndClosedOnceIsStillThere(t *testing.T) {
+	devices := harness.OpenDevices(t, "devices: {d: {model: text, every: 1ms, count: 5}}", sim.Options{})
+	first, second := openPort(t, devices.Address("d")), openPort(t, devices.Address("d"))
+	harness.Must(t, first.Close())
+	go func() { _, _ = io.Copy(io.Discard, second) }()
+	devices.Start()
+	harness.Must(t, devices.Wait())
+	if got := len(devices.Truth()); got != 5 {
+		t.Errorf("delivered %d readings, want 5", got)
 	}
 }
 
