@@ -189,6 +189,21 @@ func TestWrongScenarios(t *testing.T) {
 	}
 }
 
+func TestManualHasAWorkingExampleAndEveryModel(t *testing.T) {
+	manual, err := os.ReadFile("../docs/simulator.md")
+	must(t, err)
+	_, example, _ := strings.Cut(string(manual), "```yml\n")
+	example, _, _ = strings.Cut(example, "```")
+	if len(framesOf(t, example)) == 0 {
+		t.Error("the example gives no frames")
+	}
+	for name := range models {
+		if !strings.Contains(string(manual), "`"+name+"`") {
+			t.Errorf("the manual lacks the model %s", name)
+		}
+	}
+}
+
 func BenchmarkFrames(b *testing.B) {
 	for range parse(b, "devices: {n: {model: json, copies: 100}}").Frames(noon) {
 		if !b.Loop() {

@@ -23,7 +23,7 @@ var models = map[string]struct{ device, sensor string }{
 	"senml":    {"model: senml, noise: 0.2", `type: mqtt, topics: "sensors/NAME", format: senml`},
 	"nmea":     {"model: nmea, noise: 0.2", "type: serial, format: nmea"},
 	"vedirect": {"model: vedirect, noise: 0.2", "type: serial, format: vedirect"},
-	"binary": {"model: binary, noise: 0.2", `type: serial, format: binary, frame: {start: AA55, length: 12, checksum: crc16},
+	"binary": {"model: binary, noise: 0.2", `type: serial, format: binary, frame: {start: AA55, length: 12, checksum: crc16_modbus},
   fields: {temp: {at: 2, type: f32le}, humidity: {at: 6, type: f32le}}`},
 	"modbus_rtu": {"model: modbus, " + meterFields, "type: modbus, port: '${MODBUS_RTU_PORT}', " + meterRegisters},
 	"modbus_tcp": {"model: modbus, link: tcp, " + meterFields, "type: modbus, address: '${MODBUS_TCP_ADDRESS}', " + meterRegisters},
