@@ -22,6 +22,9 @@ const (
 	protocol311      = 4
 )
 
+// Refused stands in a subscription's result in place of the granted QoS. paho reports no error for it.
+const Refused byte = 0x80
+
 // Options are the choices that the caller makes, not the user.
 type Options struct {
 	ClientID   string // see Settings.ID

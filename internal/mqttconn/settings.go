@@ -106,6 +106,12 @@ func (s Settings) Broker() string { return s.address }
 // Describe gives the broker's URL as far as the port.
 func (s Settings) Describe() string { return s.scheme + "://" + s.address }
 
+// Path gives a WebSocket's path, and whether a query follows it.
+func (s Settings) Path() (path string, hasQuery bool) {
+	path, _, hasQuery = strings.Cut(s.resource.Reveal(), "?")
+	return path, hasQuery
+}
+
 // ID gives the configured client id, or else one made of the gateway, the sensor's or sink's name
 // and the state directory's random id: stock Pis share one host name.
 func (s Settings) ID(gateway, name, instance string) string {

@@ -79,3 +79,7 @@ func (s Settings) TimeFor(characters int) time.Duration {
 	}
 	return time.Duration(characters*bits) * time.Second / time.Duration(s.Baud)
 }
+
+// QuietTime gives the silence which shows that a device is not in the middle of a line. USB
+// adapters gather input for up to 16 ms.
+func (s Settings) QuietTime() time.Duration { return 50*time.Millisecond + s.TimeFor(4) }

@@ -1,0 +1,76 @@
+package mqtt
+
+import (
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tidegate/internal/mqttconn"
+	"tidegate/internal/topic"
+)
+
+// roster remembers which filters a session holds. MQTT has no way to ask, and one that the config
+// no longer names would fill the broker's queue, or deliver a second copy, for ever.
+type roster struct {
+	path    string // empty if there is nowhere to keep it
+	filters []string
+}
+
+const rosterSeparator = "\x00" // the one character that no filter holds
+
+// loadRoster gives an empty roster if the file is missing, and leaves out what is damaged.
+func loadRoster(dir, broker, clientID string) *roster {
+	if dir == "" {
+		return &roster{}
+	}
+	session := crc32.ChecksumIEEE([]byte(broker + " " + clientID))
+	r := &roster{path: filepath.Join(dir, fmt.Sprintf("mqtt-%08x.filters", session))}
+	text, _ := os.ReadFile(r.path)
+	for filter := range strings.SplitSeq(string(text), rosterSeparator) {
+		if _, err := topic.Parse(filter); err == nil {
+			r.filters = append(r.filters, filter)
+		}
+	}
+	return r
+}
+
+func (r *roster) stale(wanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(r.filters), func(filter string) bool { return slices.Contains(wanted, filter) })
+}
+
+func (r *roster) save(filters []string) error {
+	if r.path == "" || slices.Equal(r.filters, filters) {
+		return nil
+	}
+	r.filters = filters
+	if err := os.MkdirAll(filepath.Dir(r.path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(r.path, []byte(strings.Join(filters, rosterSeparator)), 0o600)
+}
+
+// latest holds a checksum of each topic's last payload. Every subscription replays the retained
+// messages, and without this `retained: read` would count them again at each reconnection.
+type latest map[string]uint32
+
+const maxLatest = 4096 // topics beyond these are read again
+
+func (l latest) repeats(m *mqttconn.Message) bool {
+	if !m.Retained {
+		return false
+	}
+	sum, known := l[m.Topic]
+	return known && sum == crc32.ChecksumIEEE(m.Payload)
+}
+
+func (l latest) note(m *mqttconn.Message) {
+	if l == nil {
+		return
+	}
+	if _, known := l[m.Topic]; known || len(l) < maxLatest {
+		l[m.Topic] = crc32.ChecksumIEEE(m.Payload)
+	}
+}
