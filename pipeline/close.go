@@ -73,8 +73,7 @@ func (w *Window) closeThrough(g *group, target record.Time) {
 func (w *Window) freeClosed(g *group) {
 	n := 0
 	for ; n < len(g.slices) && w.lastEnd(&g.slices[n]) <= g.watermark; n++ {
-		w.bytes -= g.slices[n].size()
-		w.spareCells = g.slices[n].cells[:0]
+		w.release(&g.slices[n])
 	}
 	g.slices = dropFirst(g.slices, n)
 }

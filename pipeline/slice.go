@@ -99,10 +99,26 @@ func (g *group) search(t record.Time) (int, bool) {
 }
 
 func (w *Window) insertSlice(g *group, i int, start, end record.Time) *slice {
-	g.slices = slices.Insert(g.slices, i, slice{start: start, end: end, cells: w.spareCells})
-	w.spareCells = nil
-	w.bytes += g.slices[i].size()
+	var s slice
+	if last := len(w.spares) - 1; last >= 0 {
+		s, w.spares = w.spares[last], w.spares[:last]
+	}
+	s.start, s.end = start, end
+	g.slices = slices.Insert(g.slices, i, s)
+	w.bytes += s.size()
 	return &g.slices[i]
+}
+
+// release frees a slice. A few small ones are kept for insertSlice.
+func (w *Window) release(s *slice) {
+	const maxSpares, maxSpareCells = 128, 128
+	w.bytes -= s.size()
+	if len(w.spares) < maxSpares && cap(s.cells) <= maxSpareCells {
+		if s.extra != nil {
+			*s.extra = sliceExtras{}
+		}
+		w.spares = append(w.spares, slice{cells: s.cells[:0], extra: s.extra})
+	}
 }
 
 // gridSlice gives the slice that holds t, and whether it had to be made.

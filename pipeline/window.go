@@ -49,11 +49,11 @@ type Window struct {
 	results, late uint64
 
 	// Scratch space, so that the steady state allocates nothing.
-	key        []byte
-	merged     slice
-	spareCells []float64
-	fields     []record.Field
-	row        record.Row
+	key    []byte
+	merged slice
+	spares []slice
+	fields []record.Field
+	row    record.Row
 }
 
 // source is a sensor's share of the idle clock, which stands still while its broker is lost.
