@@ -1,0 +1,334 @@
+package pipeline_test
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"tidegate/record"
+)
+
+// The model is the rules of docs/windows.md, written for plainness. It shares no code with the
+// pipeline, keeps every reading for ever, and works each answer out afresh from them.
+
+// The values of rules.idle that are no duration.
+const (
+	idleAuto  time.Duration = -1
+	idleNever time.Duration = 100 * 365 * day
+)
+
+// rules are one window's settings.
+type rules struct {
+	size, every, gap time.Duration
+	zone             *time.Location // nil but for local days
+	groupBy          []string       // nil for all tags
+	aggregates       []string
+	hold             time.Duration
+	delay, idle      time.Duration
+	windowScope      bool
+	whileOpen        bool
+	onArrival        bool // the sensor has trust: none
+}
+
+type span struct{ start, end record.Time }
+
+type reading struct {
+	time     record.Time
+	fields   []record.Field
+	heldBack bool        // by rule 5
+	after    record.Time // the watermark when it came; it counts in the windows that end later
+}
+
+type group struct {
+	tags     record.Tags
+	devices  map[string]*device
+	readings []reading // in order of arrival
+}
+
+// device is one device as one group sees it. Durations are on model.awake.
+type device struct {
+	greatest      record.Time // of the readings that were not held back
+	greatestSince time.Duration
+	lastHeard     time.Duration
+	lastArrival   record.Time
+	fallingBack   bool // its newest reading is a fallback,
+	fallbackSince time.Duration
+	heldBack      bool // and is held back
+	name          string
+}
+
+// watermark governs one group, or under scope: window all of them.
+type watermark struct {
+	time   record.Time
+	groups map[record.Tags]*group
+}
+
+// pace is what idle: auto goes by. Runs are too short for a pause to be forgotten.
+type pace struct{ lastHeard, longest time.Duration }
+
+type model struct {
+	rules
+	awake      time.Duration // stands during outages
+	watermarks map[record.Tags]*watermark
+	paces      map[string]*pace
+	rows       []record.Row
+}
+
+func newModel(r rules) *model {
+	return &model{rules: r, watermarks: map[record.Tags]*watermark{}, paces: map[string]*pace{}}
+}
+
+// pass lets idle time pass. It stops wherever a device falls silent, as a watermark may move there.
+func (m *model) pass(d time.Duration) {
+	for d > 0 {
+		step := d
+		for _, w := range m.watermarks {
+			for _, g := range w.groups {
+				step = min(step, m.untilNextSilence(g))
+			}
+		}
+		m.awake, d = m.awake+step, d-step
+		for _, w := range m.watermarks {
+			m.settle(w)
+		}
+	}
+}
+
+func (m *model) untilNextSilence(g *group) time.Duration {
+	wait := idleNever
+	for _, d := range g.devices {
+		if !m.isSilent(d) {
+			wait = min(wait, d.lastHeard+m.idleOf(d)-m.awake)
+		}
+	}
+	return wait
+}
+
+// frame takes one device's readings, which are rows of the sensor's stream.
+func (m *model) frame(rows []record.Row) {
+	name, _ := rows[0].Tags.Get(record.DeviceTag)
+	p := cmp.Or(m.paces[name], &pace{lastHeard: m.awake})
+	m.paces[name] = p
+	p.longest, p.lastHeard = max(p.longest, m.awake-p.lastHeard), m.awake
+	slices.SortStableFunc(rows, func(a, b record.Row) int { return cmp.Compare(a.Time, b.Time) })
+	timed := slices.DeleteFunc(slices.Clone(rows), func(r record.Row) bool { return r.TimeSource == record.FromFallback })
+	if len(timed) > 0 {
+		p.longest = max(p.longest, timed[len(timed)-1].Time.Sub(timed[0].Time))
+	}
+	for _, row := range rows {
+		m.read(name, row)
+	}
+}
+
+func (m *model) read(name string, row record.Row) {
+	w, g := m.find(row.Tags)
+	d := cmp.Or(g.devices[name], &device{name: name, greatest: record.NoTime})
+	g.devices[name], d.lastHeard, d.lastArrival = d, m.awake, row.Arrival
+
+	// Rule 5.
+	fallback := row.TimeSource == record.FromFallback
+	if fallback && !d.fallingBack {
+		d.fallbackSince = m.awake
+	}
+	d.fallingBack = fallback
+	d.heldBack = fallback && m.awake-d.fallbackSince < min(m.idleOf(d), hour)
+
+	// Rule 3.
+	late := row.Time < w.time
+	if late && m.whileOpen {
+		late = !slices.ContainsFunc(m.windowsAt(row.Time), func(s span) bool { return s.end > w.time })
+	}
+	if late || d.heldBack && row.Time > m.clockOf(d).Add(day) {
+		m.rows = append(m.rows, record.Row{Kind: record.LateRow, Time: row.Time, Watermark: w.time, Tags: row.Tags, Fields: row.Fields})
+	} else {
+		g.readings = append(g.readings, reading{row.Time, row.Fields, d.heldBack, w.time})
+	}
+
+	// Rule 1.
+	if !d.heldBack && row.Time > d.greatest {
+		d.greatest, d.greatestSince = row.Time, m.awake
+	}
+	m.settle(w)
+}
+
+func (m *model) find(tags record.Tags) (*watermark, *group) {
+	if m.groupBy != nil {
+		kept := map[string]string{}
+		for _, name := range m.groupBy {
+			kept[name], _ = tags.Get(name)
+		}
+		tags = record.TagsOf(kept)
+	}
+	scope := tags
+	if m.windowScope {
+		scope = ""
+	}
+	if m.watermarks[scope] == nil {
+		m.watermarks[scope] = &watermark{record.NoTime, map[record.Tags]*group{}}
+	}
+	w := m.watermarks[scope]
+	if w.groups[tags] == nil {
+		w.groups[tags] = &group{tags: tags, devices: map[string]*device{}}
+	}
+	return w, w.groups[tags]
+}
+
+func (m *model) idleOf(d *device) time.Duration {
+	switch {
+	case m.idle != idleAuto:
+		return m.idle
+	case m.onArrival:
+		return 0
+	}
+	return min(max(2*m.paces[d.name].longest, minute), hour)
+}
+
+func (m *model) isSilent(d *device) bool { return m.awake-d.lastHeard >= m.idleOf(d) }
+
+// clockOf gives a device's estimated clock.
+func (m *model) clockOf(d *device) record.Time {
+	if d.greatest == record.NoTime {
+		return d.lastArrival.Add(m.awake - d.lastHeard) // the gateway's clock, but for outages
+	}
+	return d.greatest.Add(m.awake - d.greatestSince)
+}
+
+// settle moves a watermark as far as it may go, and emits what that closes (rule 4).
+func (m *model) settle(w *watermark) {
+	to := w.time
+	for _, g := range w.groups {
+		to = max(to, m.byReadings(g), m.byIdleness(g))
+	}
+	if to == w.time {
+		return
+	}
+	for _, g := range w.groups {
+		for _, s := range m.windowsOf(g, true) {
+			if s.end > w.time && s.end <= to {
+				m.emit(g, s)
+			}
+		}
+	}
+	w.time = to
+}
+
+// byReadings is rule 2.
+func (m *model) byReadings(g *group) record.Time {
+	var times []record.Time
+	for _, d := range g.devices {
+		if d.greatest != record.NoTime && (m.windowScope || !m.isSilent(d) || d.lastHeard == m.awake) {
+			times = append(times, d.greatest)
+		}
+	}
+	switch {
+	case len(times) == 0:
+		return record.NoTime
+	case m.windowScope:
+		return slices.Max(times).Add(-m.delay)
+	}
+	return slices.Min(times).Add(-m.delay)
+}
+
+// byIdleness is rule 6. Each device has its own idle, so that comes off its clock first.
+func (m *model) byIdleness(g *group) record.Time {
+	var all, talking []record.Time
+	for _, d := range g.devices {
+		idle := m.idleOf(d)
+		if d.heldBack {
+			idle = max(idle, hour)
+		}
+		if all = append(all, m.clockOf(d).Add(-idle)); !m.isSilent(d) {
+			talking = append(talking, m.clockOf(d).Add(-idle))
+		}
+	}
+	clock := slices.Max(all)
+	if len(talking) > 0 {
+		clock = slices.Min(talking)
+	}
+	to := record.NoTime
+	for _, s := range m.windowsOf(g, false) {
+		if clock >= s.end.Add(m.delay) {
+			to = s.end
+		}
+	}
+	return to
+}
+
+// flush is the end of input, which holds no value beyond the last reading's windows.
+func (m *model) flush() {
+	for _, w := range m.watermarks {
+		for _, g := range w.groups {
+			occupied := m.windowsOf(g, false)
+			for _, s := range m.windowsOf(g, true) {
+				if s.end > w.time && s.end <= occupied[len(occupied)-1].end {
+					m.emit(g, s)
+				}
+			}
+		}
+	}
+}
+
+func (m *model) emit(g *group, s span) {
+	if fields := m.aggregate(g.readings, s); len(fields) > 0 {
+		m.rows = append(m.rows, record.Row{Kind: record.ResultRow, Time: s.start, End: s.end, Tags: g.tags, Fields: fields})
+	}
+}
+
+// windowsOf lists, by end, the windows that hold a reading and, if asked, those that a held value may reach.
+func (m *model) windowsOf(g *group, held bool) []span {
+	if m.gap > 0 {
+		return m.sessionsOf(g)
+	}
+	found := map[span]bool{}
+	for _, r := range g.readings {
+		until := r.time
+		if held {
+			until = until.Add(m.hold)
+		}
+		for _, s := range m.windowsBetween(r.time, until) {
+			if s.end > r.after {
+				found[s] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found), func(a, b span) int { return cmp.Compare(a.end, b.end) })
+}
+
+func (m *model) sessionsOf(g *group) (sessions []span) {
+	for _, r := range inTimeOrder(g.readings) {
+		if last := len(sessions) - 1; last >= 0 && r.time < sessions[last].end {
+			sessions[last].end = r.time.Add(m.gap)
+		} else {
+			sessions = append(sessions, span{r.time, r.time.Add(m.gap)})
+		}
+	}
+	return sessions
+}
+
+func (m *model) windowsAt(t record.Time) []span { return m.windowsBetween(t, t) }
+
+// windowsBetween lists the fixed windows that hold any time from first to last.
+func (m *model) windowsBetween(first, last record.Time) (windows []span) {
+	every := cmp.Or(m.every, m.size)
+	for n := int64(first.Add(-m.size))/int64(every) - 1; ; n++ {
+		s := span{m.edge(time.Duration(n) * every), m.edge(time.Duration(n)*every + m.size)}
+		if s.start > last {
+			return windows
+		}
+		if s.end > first {
+			windows = append(windows, s)
+		}
+	}
+}
+
+func (m *model) edge(sinceEpoch time.Duration) record.Time {
+	if m.zone == nil {
+		return record.Time(sinceEpoch)
+	}
+	return record.TimeOf(time.Date(1970, time.January, 1+int(sinceEpoch/day), 0, 0, 0, 0, m.zone))
+}
+
+func inTimeOrder(readings []reading) []reading {
+	return slices.SortedStableFunc(slices.Values(readings), func(a, b reading) int { return cmp.Compare(a.time, b.time) })
+}

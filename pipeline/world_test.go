@@ -1,0 +1,179 @@
+package pipeline_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"tidegate/record"
+)
+
+// fieldNames are a value of either sign, and a counter that dips and resets.
+var fieldNames = []string{"v", "meter"}
+
+// world is a random window and a random life of the devices that feed it. Times lie on a coarse
+// grid of beats, so that they often fall exactly on an edge, a watermark or a deadline.
+type world struct {
+	rules
+	start   record.Time
+	actions []action
+
+	random *rand.Rand
+	beat   time.Duration
+}
+
+type actionKind int
+
+const (
+	sendFrame actionKind = iota
+	letTimePass
+	loseBroker
+	stopDaemon
+)
+
+// action happens after a wait. An outage then lasts for down.
+type action struct {
+	kind       actionKind
+	wait, down time.Duration
+	payload    string
+	readings   int
+}
+
+func newWorld(seed uint64) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), start: date("2026-01-01T12:00:00Z")}
+	w.chooseWindow()
+	w.chooseWatermark()
+	w.live()
+	return w
+}
+
+func pick[T any](w *world, choices ...T) T { return choices[w.random.IntN(len(choices))] }
+
+func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
+
+func (w *world) beats(most int) time.Duration { return time.Duration(w.random.IntN(most+1)) * w.beat }
+
+func (w *world) chooseWindow() {
+	w.beat = pick(w, 250*time.Millisecond, 5*second, minute)
+	switch pick(w, "tumbling", "sliding", "sessions", "days") {
+	case "tumbling":
+		w.size = pick[time.Duration](w, 4, 7, 12) * w.beat
+	case "sliding":
+		w.every = pick[time.Duration](w, 2, 5) * w.beat
+		w.size = pick[time.Duration](w, 2, 3, 4) * w.every
+	case "sessions":
+		w.gap = pick[time.Duration](w, 2, 5) * w.beat
+	case "days":
+		w.beat, w.size, w.every = hour, pick(w, day, 2*day), pick(w, 0, day)
+		w.zone, _ = time.LoadLocation(pick(w, "Europe/Berlin", "Australia/Lord_Howe", "America/New_York"))
+		w.start = date(pick(w, "2025-10-24T00:00:00Z", "2026-03-27T00:00:00Z", "2025-10-02T00:00:00Z", "2025-10-31T00:00:00Z"))
+	}
+	w.groupBy = pick(w, nil, nil, []string{"device"}, []string{"room"}, []string{})
+	w.whileOpen = w.gap == 0 && w.oneIn(3)
+	choices := []string{"sum", "min", "max", "mean", "stddev", "first", "last", "p50", "p90", "p99.9", "circular_mean"}
+	if !w.whileOpen && (w.groupBy == nil || slices.Contains(w.groupBy, "device")) {
+		choices = append(choices, "increase", "time_mean", "integral")
+	}
+	w.aggregates = slices.DeleteFunc(choices, func(string) bool { return w.oneIn(2) })
+	if len(w.aggregates) == 0 || !w.oneIn(4) {
+		w.aggregates = append(w.aggregates, "count")
+	}
+	if slices.Contains(w.aggregates, "time_mean") || slices.Contains(w.aggregates, "integral") {
+		w.hold = w.beat + w.beats(20)
+	}
+}
+
+func (w *world) chooseWatermark() {
+	w.onArrival, w.windowScope = w.oneIn(8), w.oneIn(4)
+	w.delay = pick(w, 0, w.beats(3), w.beats(12))
+	w.idle = pick(w, idleAuto, idleNever, w.beat+w.beats(5), w.beat+w.beats(30))
+	if w.idle == idleAuto && w.beat >= minute && !w.onArrival {
+		w.idle = 10 * w.beat // the model's runs must be too short to forget a pause
+	}
+}
+
+// live has one to four devices send readings that are out of order, batched, slow and badly stamped.
+func (w *world) live() {
+	type sender struct {
+		slow    time.Duration
+		meter   float64
+		badLeft int
+	}
+	senders := make([]sender, 1+w.random.IntN(4))
+	for i := range senders {
+		senders[i].slow = pick(w, 0, 0, w.beats(10))
+	}
+	disorder, faulty := pick(w, 0, 3, 15), w.oneIn(2)
+	now := w.start
+	for range 20 + w.random.IntN(60) {
+		a := action{wait: pick(w, 0, w.beats(1), w.beats(2), w.beats(4))}
+		if w.oneIn(12) {
+			a.wait = w.beats(40)
+		}
+		if faulty && w.oneIn(50) {
+			a.wait += hour
+		}
+		now = now.Add(a.wait)
+		if w.oneIn(6) {
+			if a.kind = pick(w, letTimePass, letTimePass, loseBroker, stopDaemon); a.kind != letTimePass {
+				a.down = w.beats(40)
+			}
+			now, w.actions = now.Add(a.down), append(w.actions, a)
+			continue
+		}
+		i := w.random.IntN(len(senders))
+		s := &senders[i]
+		var elements []string
+		for a.readings = pick(w, 1, 1, 1, 3); len(elements) < a.readings; {
+			stamp := int64(now.Add(-s.slow - w.beats(disorder)))
+			if faulty && s.badLeft == 0 && w.oneIn(15) {
+				s.badLeft = pick(w, 1, 1, 8)
+			}
+			if s.badLeft > 0 {
+				stamp, s.badLeft = 0, s.badLeft-1
+			}
+			if s.meter += float64(w.random.IntN(8)); w.oneIn(12) {
+				s.meter = float64(w.random.IntN(3))
+			}
+			elements = append(elements, fmt.Sprintf(`{"device":"d%d","room":"r%d","ts":%d,%s}`, i, i%2, stamp, w.fields(s.meter)))
+		}
+		a.payload = "[" + strings.Join(elements, ",") + "]"
+		w.actions = append(w.actions, a)
+	}
+}
+
+func (w *world) fields(meter float64) string {
+	value := pick(w, 0, w.random.NormFloat64(), w.random.NormFloat64()*1000, 20+w.random.Float64())
+	v, m := fmt.Sprintf(`"v":%.3f`, value), fmt.Sprintf(`"meter":%v`, meter)
+	return pick(w, v+","+m, v+","+m, m+","+v, v, m, `"v":"text",`+m)
+}
+
+// config spells the rules as a user would.
+func (w *world) config() string {
+	var keys []string
+	add := func(wanted bool, format string, args ...any) {
+		if wanted {
+			keys = append(keys, fmt.Sprintf(format, args...))
+		}
+	}
+	add(w.size > 0, "size: %v", w.size)
+	add(w.every > 0, "every: %v", w.every)
+	add(w.gap > 0, "gap: %v", w.gap)
+	add(w.zone != nil, "zone: %v", w.zone)
+	add(w.hold > 0, "hold: %v", w.hold)
+	add(w.groupBy != nil, "group_by: [%s]", strings.Join(w.groupBy, ", "))
+	add(true, "aggregate: [%s]", strings.Join(w.aggregates, ", "))
+	add(true, "watermark: {delay: %v", w.delay)
+	add(w.windowScope, "scope: window")
+	add(w.whileOpen, "late: while_open")
+	add(w.idle == idleNever, "idle: never")
+	add(w.idle != idleNever && w.idle != idleAuto, "idle: %v", w.idle)
+	trust := "device"
+	if w.onArrival {
+		trust = "none"
+	}
+	return fmt.Sprintf("sensors:\n  s: {type: mqtt, topics: [t], tags: {room: '{room}'}, time: {field: ts, trust: %s}}\n"+
+		"windows:\n  w: {%s}}\n", trust, strings.Join(keys, ", "))
+}
