@@ -61,7 +61,7 @@ func (s Settings) advise(err error) string {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "check that the broker runs, and listens on that address and port"
 	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &network) && network.Timeout():
-		return "the broker does not answer: check the network and any firewall"
+		return "the broker does not answer: check the network, any firewall, and the scheme and port in `broker`"
 	case hungUp(err):
 		return "if this repeats, check that no other client has the same `client_id`, that the port expects " +
 			s.scheme + "://, and the broker's log"

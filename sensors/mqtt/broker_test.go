@@ -230,7 +230,7 @@ func TestPlainTransportsWithAPassword(t *testing.T) {
 
 	wantAdvice(t, "tcp://u:hunter3@"+b.Address(), "", "check `username` and `password`")
 	wantAdvice(t, "ws://"+testserver.FreeAddress(t)+"/mqtt?token=hunter2", "", "check that the broker runs")
-	wantAdvice(t, "tcp"+strings.TrimSuffix(strings.TrimPrefix(b.WebSocketURL(), "ws"), "/mqtt"), "", "cannot connect")
+	wantAdvice(t, "ssl"+strings.TrimSuffix(strings.TrimPrefix(b.WebSocketURL(), "ws"), "/mqtt"), "", "the scheme, port and path")
 }
 
 func TestEncryptedTransportsWithAClientCertificate(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 type script struct {
 	*linktest.Recorder
-	t        *testing.T
+	t        testing.TB
 	listener net.Listener
 	link     *link
 	conn     net.Conn
