@@ -1,0 +1,76 @@
+package config
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"tidegate/internal/setting"
+)
+
+const (
+	defaultSync      = 5 * time.Second
+	defaultDiskLimit = 256 << 20
+	minDiskLimit     = 64 << 10
+)
+
+func (c *Config) decodeDaemon(root *setting.Node, needSecrets bool) {
+	state := root.Get("state")
+	c.State.Dir = state.Get("dir").Path(defaultStateDir(c.Path))
+	if c.State.Dir == "" {
+		state.Get("dir").Failf("this is empty; name a directory, or remove the key")
+	}
+	c.State.Sync = setting.Convert(state.Get("sync"), defaultSync, parseSync)
+	c.DiskLimit = root.Get("limits").Get("disk").Size(defaultDiskLimit, minDiskLimit)
+	c.AssumeSynced = root.Get("clock").Get("assume_synced").Bool(false)
+	c.Status = decodeStatus(root.Get("status"), needSecrets)
+}
+
+func defaultStateDir(configPath string) string {
+	if absolute, err := filepath.Abs(configPath); err == nil && filepath.Dir(absolute) == filepath.Dir(DefaultPath) {
+		return "/var/lib/tidegate"
+	}
+	return "tidegate-state"
+}
+
+func parseSync(text string) (time.Duration, error) {
+	if text == "always" {
+		return 0, nil
+	}
+	d, err := setting.ParseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("%q will not do; write `always`, or a duration such as 5s", text)
+	}
+	return d, nil
+}
+
+func decodeStatus(n *setting.Node, needSecrets bool) Status {
+	listen := n.Get("listen")
+	s := Status{Listen: setting.Convert(listen, "", parseListen), Token: n.Secret("token")}
+	// A token that is named but cannot be had has its own warning.
+	promised := !needSecrets && (n.Get("token").Exists() || n.Get("token_file").Exists())
+	if host, _, err := net.SplitHostPort(s.Listen); err == nil && !isLoopback(host) && s.Token.Reveal() == "" && !promised {
+		listen.Failf("other machines can reach this address; add a `token` that is not empty, or listen on 127.0.0.1")
+	}
+	return s
+}
+
+func parseListen(text string) (string, error) {
+	_, port, err := net.SplitHostPort(text)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%q is not a host and port; write one such as 127.0.0.1:9420", text)
+	}
+	return text, nil
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
+}
