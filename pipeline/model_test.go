@@ -46,8 +46,10 @@ type group struct {
 	readings []reading // in order of arrival
 }
 
-// device is one device as one group sees it. Durations are on model.awake.
+// device is one device as one group sees it. Durations are on its link's clock.
 type device struct {
+	*link
+	*pace
 	greatest      record.Time // of the readings that were not held back
 	greatestSince time.Duration
 	lastHeard     time.Duration
@@ -55,7 +57,6 @@ type device struct {
 	fallingBack   bool // its newest reading is a fallback,
 	fallbackSince time.Duration
 	heldBack      bool // and is held back
-	name          string
 }
 
 // watermark governs one group, or under scope: window all of them.
@@ -65,18 +66,24 @@ type watermark struct {
 }
 
 // pace is what idle: auto goes by. Runs are too short for a pause to be forgotten.
-type pace struct{ lastHeard, longest time.Duration }
+type pace struct{ lastFrame, longestPause time.Duration }
+
+// link is a sensor's connection to its broker.
+type link struct {
+	lost  bool
+	awake time.Duration // stands while it is lost
+}
 
 type model struct {
 	rules
-	awake      time.Duration // stands during outages
+	links      map[string]*link
 	watermarks map[record.Tags]*watermark
 	paces      map[string]*pace
 	rows       []record.Row
 }
 
 func newModel(r rules) *model {
-	return &model{rules: r, watermarks: map[record.Tags]*watermark{}, paces: map[string]*pace{}}
+	return &model{rules: r, links: map[string]*link{"s": {}, "t": {}}, watermarks: map[record.Tags]*watermark{}, paces: map[string]*pace{}}
 }
 
 // pass lets idle time pass. It stops wherever a device falls silent, as a watermark may move there.
@@ -88,9 +95,14 @@ func (m *model) pass(d time.Duration) {
 				step = min(step, m.untilNextSilence(g))
 			}
 		}
-		m.awake, d = m.awake+step, d-step
+		d -= step
+		for _, l := range m.links {
+			if !l.lost {
+				l.awake += step
+			}
+		}
 		for _, w := range m.watermarks {
-			m.settle(w)
+			m.settle(w, nil)
 		}
 	}
 }
@@ -98,8 +110,8 @@ func (m *model) pass(d time.Duration) {
 func (m *model) untilNextSilence(g *group) time.Duration {
 	wait := idleNever
 	for _, d := range g.devices {
-		if !m.isSilent(d) {
-			wait = min(wait, d.lastHeard+m.idleOf(d)-m.awake)
+		if !m.isSilent(d) && !d.lost {
+			wait = min(wait, d.lastHeard+m.idleOf(d)-d.awake)
 		}
 	}
 	return wait
@@ -108,13 +120,14 @@ func (m *model) untilNextSilence(g *group) time.Duration {
 // frame takes one device's readings, which are rows of the sensor's stream.
 func (m *model) frame(rows []record.Row) {
 	name, _ := rows[0].Tags.Get(record.DeviceTag)
-	p := cmp.Or(m.paces[name], &pace{lastHeard: m.awake})
+	l := m.links[rows[0].Stream]
+	p := cmp.Or(m.paces[name], &pace{lastFrame: l.awake})
 	m.paces[name] = p
-	p.longest, p.lastHeard = max(p.longest, m.awake-p.lastHeard), m.awake
+	p.longestPause, p.lastFrame = max(p.longestPause, l.awake-p.lastFrame), l.awake
 	slices.SortStableFunc(rows, func(a, b record.Row) int { return cmp.Compare(a.Time, b.Time) })
 	timed := slices.DeleteFunc(slices.Clone(rows), func(r record.Row) bool { return r.TimeSource == record.FromFallback })
 	if len(timed) > 0 {
-		p.longest = max(p.longest, timed[len(timed)-1].Time.Sub(timed[0].Time))
+		p.longestPause = max(p.longestPause, timed[len(timed)-1].Time.Sub(timed[0].Time))
 	}
 	for _, row := range rows {
 		m.read(name, row)
@@ -123,16 +136,16 @@ func (m *model) frame(rows []record.Row) {
 
 func (m *model) read(name string, row record.Row) {
 	w, g := m.find(row.Tags)
-	d := cmp.Or(g.devices[name], &device{name: name, greatest: record.NoTime})
-	g.devices[name], d.lastHeard, d.lastArrival = d, m.awake, row.Arrival
+	d := cmp.Or(g.devices[name], &device{link: m.links[row.Stream], pace: m.paces[name], greatest: record.NoTime})
+	g.devices[name], d.lastHeard, d.lastArrival = d, d.awake, row.Arrival
 
 	// Rule 5.
 	fallback := row.TimeSource == record.FromFallback
 	if fallback && !d.fallingBack {
-		d.fallbackSince = m.awake
+		d.fallbackSince = d.awake
 	}
 	d.fallingBack = fallback
-	d.heldBack = fallback && m.awake-d.fallbackSince < min(m.idleOf(d), hour)
+	d.heldBack = fallback && d.awake-d.fallbackSince < min(m.idleOf(d), hour)
 
 	// Rule 3.
 	late := row.Time < w.time
@@ -147,9 +160,9 @@ func (m *model) read(name string, row record.Row) {
 
 	// Rule 1.
 	if !d.heldBack && row.Time > d.greatest {
-		d.greatest, d.greatestSince = row.Time, m.awake
+		d.greatest, d.greatestSince = row.Time, d.awake
 	}
-	m.settle(w)
+	m.settle(w, d)
 }
 
 func (m *model) find(tags record.Tags) (*watermark, *group) {
@@ -181,24 +194,24 @@ func (m *model) idleOf(d *device) time.Duration {
 	case m.onArrival:
 		return 0
 	}
-	return min(max(2*m.paces[d.name].longest, minute), hour)
+	return min(max(2*d.longestPause, minute), hour)
 }
 
-func (m *model) isSilent(d *device) bool { return m.awake-d.lastHeard >= m.idleOf(d) }
+func (m *model) isSilent(d *device) bool { return d.awake-d.lastHeard >= m.idleOf(d) }
 
 // clockOf gives a device's estimated clock.
 func (m *model) clockOf(d *device) record.Time {
 	if d.greatest == record.NoTime {
-		return d.lastArrival.Add(m.awake - d.lastHeard) // the gateway's clock, but for outages
+		return d.lastArrival.Add(d.awake - d.lastHeard) // the gateway's clock, but for outages
 	}
-	return d.greatest.Add(m.awake - d.greatestSince)
+	return d.greatest.Add(d.awake - d.greatestSince)
 }
 
 // settle moves a watermark as far as it may go, and emits what that closes (rule 4).
-func (m *model) settle(w *watermark) {
+func (m *model) settle(w *watermark, speaker *device) {
 	to := w.time
 	for _, g := range w.groups {
-		to = max(to, m.byReadings(g), m.byIdleness(g))
+		to = max(to, m.byReadings(g, speaker), m.byIdleness(g))
 	}
 	if to == w.time {
 		return
@@ -213,11 +226,11 @@ func (m *model) settle(w *watermark) {
 	w.time = to
 }
 
-// byReadings is rule 2.
-func (m *model) byReadings(g *group) record.Time {
+// byReadings is rule 2. The device that has just spoken is not silent, even if idle is 0.
+func (m *model) byReadings(g *group, speaker *device) record.Time {
 	var times []record.Time
 	for _, d := range g.devices {
-		if d.greatest != record.NoTime && (m.windowScope || !m.isSilent(d) || d.lastHeard == m.awake) {
+		if d.greatest != record.NoTime && (m.windowScope || !m.isSilent(d) || d == speaker) {
 			times = append(times, d.greatest)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"tidegate/internal/engine"
 	"tidegate/record"
 )
 
@@ -31,18 +32,35 @@ func (r *rig) act(a action) []record.Row {
 	r.wait(a.wait)
 	switch a.kind {
 	case sendFrame:
-		r.send("s", a.payload)
+		r.send(a.sensor, a.payload)
 	case letTimePass:
 		r.tick()
-	case loseBroker:
-		r.link("s", false)
-		r.wait(a.down)
-		r.link("s", true)
+	case fallBehind:
+		r.step(engine.Input{Kind: engine.Tick, Behind: true})
+	case loseBroker, regainBroker:
+		r.link(a.sensor, a.kind == regainBroker)
 	case stopDaemon:
 		r.tick()
 		r.reboot(a.down)
 	}
 	return r.take()
+}
+
+// act takes a frame's readings as the engine stamped them, since stamping has its own tests.
+func (m *model) act(a action, readings []record.Row) {
+	if a.kind != fallBehind {
+		m.pass(a.wait)
+	}
+	switch a.kind {
+	case sendFrame:
+		m.frame(readings)
+	case loseBroker, regainBroker:
+		m.links[a.sensor].lost = a.kind == loseBroker
+	case stopDaemon:
+		for _, l := range m.links {
+			l.lost = false
+		}
+	}
 }
 
 // play gives all of a world's rows. Before is called ahead of each action, and may change it.
@@ -74,13 +92,11 @@ func TestEngineAgreesWithModel(t *testing.T) {
 		for _, a := range w.actions {
 			got := r.act(a)
 			readings := ofKind(got, record.ReadingRow)
-			story += fmt.Sprintf("%s %v %v\n%s", clockTime(r.clock.Wall.Add(-a.down)), a.kind, a.down, describe(readings))
+			story += fmt.Sprintf("%s %s %v\n%s", clockTime(r.clock.Wall), a.sensor, a.kind, describe(readings))
 			if len(readings) != a.readings {
 				t.Fatalf("%s gave\n%s", a.payload, describe(got))
 			}
-			if m.pass(a.wait); a.kind == sendFrame {
-				m.frame(readings) // stamping has its own tests, so the model takes the engine's
-			}
+			m.act(a, readings)
 			compare(got)
 		}
 		r.engine.Flush()
@@ -105,6 +121,9 @@ func TestSnapshotsChangeNoRow(t *testing.T) {
 func TestDeadlinesAreEnoughAndTicksChangeNoResult(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		ticked := w.play(t, func(r *rig, a *action) {
+			if a.kind == fallBehind {
+				return
+			}
 			const slack = time.Millisecond // by which a deadline may be generous
 			until := r.clock.Uptime + a.wait
 			a.wait = 0
@@ -200,5 +219,5 @@ func isClose(name string, got, want float64) bool {
 }
 
 func (k actionKind) String() string {
-	return [...]string{"frame", "tick", "broker lost", "daemon down"}[k]
+	return [...]string{"frame", "tick", "behind", "broker lost", "broker back", "restarted"}[k]
 }

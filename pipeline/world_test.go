@@ -29,16 +29,18 @@ type actionKind int
 const (
 	sendFrame actionKind = iota
 	letTimePass
+	fallBehind // input is waiting all the while
 	loseBroker
+	regainBroker
 	stopDaemon
 )
 
-// action happens after a wait. An outage then lasts for down.
+// action happens after a wait. A stopped daemon then stays down for a while.
 type action struct {
-	kind       actionKind
-	wait, down time.Duration
-	payload    string
-	readings   int
+	kind            actionKind
+	wait, down      time.Duration
+	sensor, payload string
+	readings        int
 }
 
 func newWorld(seed uint64) *world {
@@ -88,7 +90,7 @@ func (w *world) chooseWindow() {
 func (w *world) chooseWatermark() {
 	w.onArrival, w.windowScope = w.oneIn(8), w.oneIn(4)
 	w.delay = pick(w, 0, w.beats(3), w.beats(12))
-	w.idle = pick(w, idleAuto, idleNever, w.beat+w.beats(5), w.beat+w.beats(30))
+	w.idle = pick(w, idleAuto, idleNever, w.beats(5), w.beat+w.beats(30))
 	if w.idle == idleAuto && w.beat >= minute && !w.onArrival {
 		w.idle = 10 * w.beat // the model's runs must be too short to forget a pause
 	}
@@ -106,6 +108,7 @@ func (w *world) live() {
 		senders[i].slow = pick(w, 0, 0, w.beats(10))
 	}
 	disorder, faulty := pick(w, 0, 3, 15), w.oneIn(2)
+	sensors, lost := pick(w, "ssss", "stts"), map[string]bool{} // by device
 	now := w.start
 	for range 20 + w.random.IntN(60) {
 		a := action{wait: pick(w, 0, w.beats(1), w.beats(2), w.beats(4))}
@@ -116,14 +119,12 @@ func (w *world) live() {
 			a.wait += hour
 		}
 		now = now.Add(a.wait)
-		if w.oneIn(6) {
-			if a.kind = pick(w, letTimePass, letTimePass, loseBroker, stopDaemon); a.kind != letTimePass {
-				a.down = w.beats(40)
-			}
+		i := w.random.IntN(len(senders))
+		if a.sensor = sensors[i : i+1]; lost[a.sensor] || w.oneIn(6) {
+			w.interrupt(&a, lost)
 			now, w.actions = now.Add(a.down), append(w.actions, a)
 			continue
 		}
-		i := w.random.IntN(len(senders))
 		s := &senders[i]
 		var elements []string
 		for a.readings = pick(w, 1, 1, 1, 3); len(elements) < a.readings; {
@@ -141,6 +142,21 @@ func (w *world) live() {
 		}
 		a.payload = "[" + strings.Join(elements, ",") + "]"
 		w.actions = append(w.actions, a)
+	}
+}
+
+// interrupt makes a something other than a frame.
+func (w *world) interrupt(a *action, lost map[string]bool) {
+	a.kind = pick(w, letTimePass, letTimePass, fallBehind, loseBroker, stopDaemon)
+	if lost[a.sensor] && w.oneIn(2) {
+		a.kind = regainBroker
+	}
+	switch a.kind {
+	case loseBroker, regainBroker:
+		lost[a.sensor] = a.kind == loseBroker
+	case stopDaemon:
+		a.down = w.beats(40)
+		clear(lost)
 	}
 }
 
@@ -174,6 +190,6 @@ func (w *world) config() string {
 	if w.onArrival {
 		trust = "none"
 	}
-	return fmt.Sprintf("sensors:\n  s: {type: mqtt, topics: [t], tags: {room: '{room}'}, time: {field: ts, trust: %s}}\n"+
-		"windows:\n  w: {%s}}\n", trust, strings.Join(keys, ", "))
+	return fmt.Sprintf("sensors:\n  s: &s {type: mqtt, topics: [t], tags: {room: '{room}'}, time: {field: ts, trust: %s}}\n"+
+		"  t: *s\nwindows:\n  w: {%s}}\n", trust, strings.Join(keys, ", "))
 }
