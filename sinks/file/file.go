@@ -156,7 +156,7 @@ func (s *sink) complete(f *lockedFile) (next mark, done int, err error) {
 		err = s.disk.patch(f.Name(), s.text[:holes], next.length)
 	}
 	if err == nil {
-		err = s.disk.sync(f.File)
+		err = s.sync(f, next.length == 0) // a mark at 0 also fits a file made just now
 	}
 	if err == nil {
 		err = next.moveTo(f, length)
@@ -189,14 +189,19 @@ func (s *sink) adopt(f *lockedFile) (mark, error) {
 	if f.size > 0 && string(start) != header {
 		return next, fmt.Errorf("%s does not start with the columns that tidegate writes: %w", f.Name(), errForeignColumns)
 	}
-	if err := s.disk.sync(f.File); err != nil {
-		return next, err
-	}
-	if err := s.disk.syncFolder(filepath.Dir(f.Name())); err != nil {
-		return next, err
-	}
 	if !s.env.Backfill {
 		s.prune(f.Name())
 	}
+	if err := s.sync(f, true); err != nil {
+		return next, err
+	}
 	return next, next.moveTo(f, f.size)
+}
+
+// sync makes the file's bytes outlast a power cut and, if it may be new, its name too.
+func (s *sink) sync(f *lockedFile, isNew bool) error {
+	if err := s.disk.sync(f.File); err != nil || !isNew {
+		return err
+	}
+	return s.disk.syncFolder(filepath.Dir(f.Name()))
 }

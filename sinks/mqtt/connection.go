@@ -2,13 +2,14 @@ package mqtt
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
-	"github.com/eclipse/paho.mqtt.golang/packets"
 
 	"tidegate/internal/mqttconn"
 	"tidegate/record"
@@ -51,10 +52,8 @@ func (d destination) connect(ctx context.Context, env sinks.Env) (*connection, e
 		options.Will = &mqttconn.Will{Topic: c.announce, Payload: []byte("offline"), QoS: 1, Retain: true}
 	}
 	var err error
-	if c.client, err = mqttconn.Dial(ctx, d.Settings, options); errors.Is(err, packets.ErrorRefusedNotAuthorised) {
+	if c.client, err = mqttconn.Dial(ctx, d.Settings, options); err != nil {
 		return nil, c.blameAnnouncement(err)
-	} else if err != nil {
-		return nil, err
 	}
 	alive, end := context.WithCancelCause(context.Background())
 	c.alive = alive
@@ -69,8 +68,10 @@ func (d destination) connect(ctx context.Context, env sinks.Env) (*connection, e
 	return c, nil
 }
 
+// blameAnnouncement adds a hint if the broker was reached and then said no.
 func (c *connection) blameAnnouncement(err error) error {
-	if c.announce == "" {
+	unreached := errors.As(err, new(net.Error)) || errors.As(err, new(*tls.CertificateVerificationError))
+	if c.announce == "" || unreached {
 		return err
 	}
 	return fmt.Errorf("%w; if the broker forbids a retained message on %s, set `announce` to another topic or to false", err, c.announce)
