@@ -23,7 +23,7 @@ type segment struct {
 // A Log is not safe for concurrent use, except that Append and Unwritten may run beside Readers,
 // Extent and Synced.
 type Log struct {
-	// SegmentSize is the size past which the next record starts a new file.
+	// SegmentSize bounds each file, unless it holds a single larger record.
 	SegmentSize int64
 
 	dir      FS
@@ -108,7 +108,7 @@ func (l *Log) Size() (size int64) {
 // Append buffers a record, which must not be empty, and gives its position.
 func (l *Log) Append(payload []byte) Position {
 	before := len(l.buffer)
-	if l.filled == 0 || l.filled >= l.SegmentSize {
+	if l.filled == 0 || l.filled+int64(maxFrameHead+len(payload)) > l.SegmentSize {
 		l.rolls, l.filled = append(l.rolls, l.Next()), 0
 		l.buffer = appendPreamble(l.buffer, Version)
 	}

@@ -31,12 +31,11 @@ type Twin struct {
 // NewTwin names a Twin, without touching its files. Load it before writing, unless it is new.
 func NewTwin(dir FS, name string) *Twin { return &Twin{dir: dir, name: name} }
 
-// Load calls read with the body of each sound copy, the newest first. The first copy for which
-// read returns nil is the Twin's value; spare is true for a copy after that.
+// Load calls read with the body of the newest sound copy, and with the other's if read refuses that.
 //
 // Load describes each copy that is damaged, refused or missing. It does not miss a copy that may
 // never have been written.
-func (t *Twin) Load(read func(body io.Reader, spare bool) error) (loaded bool, faults []string) {
+func (t *Twin) Load(read func(body io.Reader) error) (loaded bool, faults []string) {
 	copies := [2]copyFile{t.openCopy(0), t.openCopy(1)}
 	if copies[1].generation > copies[0].generation {
 		slices.Reverse(copies[:])
@@ -44,8 +43,10 @@ func (t *Twin) Load(read func(body io.Reader, spare bool) error) (loaded bool, f
 	t.generation = copies[0].generation
 	for _, c := range copies {
 		if c.err == nil {
-			c.err = read(bufio.NewReader(io.NewSectionReader(c.file, copyHeadSize, c.length)), loaded)
 			t.sizes[c.index] = copyHeadSize + c.length
+		}
+		if c.err == nil && !loaded {
+			c.err = read(bufio.NewReader(io.NewSectionReader(c.file, copyHeadSize, c.length)))
 		}
 		if c.file != nil {
 			c.file.Close()
@@ -157,6 +158,9 @@ func (t *Twin) Overwrite(body []byte, sync bool) error {
 	t.spare = 1 - t.spare
 	return nil
 }
+
+// Len gives the length of the file that was last loaded or synced.
+func (t *Twin) Len() int64 { return t.sizes[1-t.spare] }
 
 // Size gives the room that both copies take on disk.
 func (t *Twin) Size() int64 { return onDisk(t.sizes[0]) + onDisk(t.sizes[1]) }

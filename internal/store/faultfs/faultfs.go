@@ -12,6 +12,8 @@ import (
 	"tidegate/internal/store"
 )
 
+const block = 4096
+
 // Op is a kind of call that changes the disk.
 type Op string
 
@@ -90,7 +92,7 @@ func (d *FS) SetCapacity(bytes int64) {
 	d.capacity = bytes
 }
 
-// Used gives the size of all files.
+// Used gives the size of all files, each rounded up to whole blocks.
 func (d *FS) Used() int64 {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -99,10 +101,12 @@ func (d *FS) Used() int64 {
 
 func (d *FS) used() (size int64) {
 	for _, node := range d.names {
-		size += int64(len(node.data))
+		size += blocks(len(node.data))
 	}
 	return size
 }
+
+func blocks(size int) int64 { return int64(size+block-1) / block * block }
 
 // Files gives a copy of every file.
 func (d *FS) Files() map[string][]byte {

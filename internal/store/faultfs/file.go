@@ -26,7 +26,7 @@ func (f *file) WriteAt(p []byte, offset int64) (int, error) {
 	n := len(p)
 	err := f.dir.change(Write, f.name, len(p), func() error {
 		if f.dir.capacity > 0 {
-			room := max(0, f.dir.capacity-f.dir.used()) + int64(len(f.data)) - offset
+			room := max(0, f.dir.capacity-f.dir.used())/block*block + blocks(len(f.data)) - offset
 			n = int(max(0, min(int64(n), room)))
 		}
 		if n > 0 {
