@@ -146,6 +146,7 @@ func (d *Decoder) value(item *syntax.Item, out *output) record.Field {
 	case kind == syntax.Ambiguous:
 		d.draft.rejectf(record.Unreadable, "%s in %q can be read in more than one way; say which mark starts the decimals with `decimal: \".\"` or `decimal: \",\"`",
 			syntax.Excerpt(item.Text), out.name)
+		return record.Field{}
 	}
 	d.batch.Invalid++
 	return record.Field{}

@@ -2,8 +2,7 @@ package framing
 
 import (
 	"bytes"
-
-	"tidegate/record"
+	"strings"
 )
 
 // NewJSON gives a framer of lines that keeps the lines of a pretty-printed message together.
@@ -15,11 +14,12 @@ func NewJSON(limit int) *Lines {
 
 // nesting follows JSON's brackets and strings, and nothing else of its grammar.
 type nesting struct {
-	depth    int
-	arrays   uint64 // a bit for each open bracket, innermost lowest: set for an array
-	inString bool
-	escaped  bool
-	last     byte // the newest byte outside strings that is not white space
+	depth      int
+	arrays     uint64 // a bit for each open bracket, innermost lowest: set for an array
+	inString   bool
+	escaped    bool
+	mismatched bool // a bracket has closed one of the other kind
+	last       byte // the newest byte outside strings that is not white space
 }
 
 func (n *nesting) step(c byte) {
@@ -38,6 +38,7 @@ func (n *nesting) step(c byte) {
 		case '[':
 			n.depth, n.arrays = n.depth+1, n.arrays<<1|1
 		case '}', ']':
+			n.mismatched = n.mismatched || (c == ']') != (n.arrays&1 == 1)
 			n.depth, n.arrays = n.depth-1, n.arrays>>1
 		}
 	}
@@ -47,6 +48,8 @@ func (n *nesting) wantsValue() bool {
 	return n.last == ':' || n.arrays&1 == 1 && (n.last == '[' || n.last == ',')
 }
 
+func (n *nesting) justClosed() bool { return !n.inString && (n.last == '}' || n.last == ']') }
+
 // jsonJoiner holds lines while brackets are open. A torn message leaves them open too, so a line
 // that cannot continue the message ends it. The message that follows a tear may also happen to
 // continue it; such a suspect is given back whole when the tear shows.
@@ -54,12 +57,19 @@ type jsonJoiner struct {
 	lines *Lines
 
 	nesting
-	text   []byte // up to the limit
-	length int
-	first  int // the number of the first line
-	indent int // of the first line
+	text    []byte // each line with an LF, up to the limit
+	length  int
+	first   int // the number of the first line
+	indent  int // of the first line
+	suspect suspect
+}
 
-	suspect struct{ offset, line, depth int } // the newest value that starts as far left as the message
+// suspect is the newest inner value that starts as far left as the message around it.
+type suspect struct {
+	start, end int // in the text; end is 0 until a line ends with the value
+	line       int
+	nextLine   int
+	depth      int
 }
 
 func (j *jsonJoiner) add(line []byte, number int, emit Emit) {
@@ -69,12 +79,12 @@ func (j *jsonJoiner) add(line []byte, number int, emit Emit) {
 		return
 	}
 	opens := content[0] == '{' || content[0] == '['
-	if opens && !j.wantsValue() {
+	if opens && !j.wantsValue() || j.suspect.end == j.length && strings.IndexByte(",]}", content[0]) < 0 {
 		j.flush(emit)
 	}
 	switch {
 	case j.length > 0 && opens && indent <= j.indent:
-		j.suspect.offset, j.suspect.line, j.suspect.depth = j.length, number, j.depth
+		j.suspect = suspect{start: j.length, line: number, depth: j.depth}
 	case j.length > 0:
 	case !opens || content[0] == '{' && content[len(content)-1] == '}':
 		j.lines.pass(line, number, emit)
@@ -82,29 +92,44 @@ func (j *jsonJoiner) add(line []byte, number int, emit Emit) {
 	default:
 		j.first, j.indent = number, indent
 	}
-	for _, c := range line {
-		j.step(c)
+	j.hold(line, number)
+	if j.depth == 0 && j.justClosed() && !j.mismatched {
+		j.suspect = suspect{}
 	}
-	if j.length += len(line) + 1; j.length-1 <= j.lines.limit || len(j.text) == 0 {
-		j.text = append(append(j.text, line...), '\n')
-	}
-	if j.depth <= 0 || j.inString {
-		j.suspect.offset = 0
+	if j.depth <= 0 || j.inString || j.mismatched {
 		j.flush(emit)
 	}
 }
 
+func (j *jsonJoiner) hold(line []byte, number int) {
+	for _, c := range line {
+		j.step(c)
+	}
+	if j.length += len(line) + 1; j.length-1 <= j.lines.limit {
+		j.text = append(append(j.text, line...), '\n')
+	}
+	switch s := &j.suspect; {
+	case s.start == 0 || s.end > 0 || j.depth > s.depth:
+	case j.depth == s.depth && j.justClosed():
+		s.end, s.nextLine = j.length, number+1
+	default:
+		*s = suspect{}
+	}
+}
+
 func (j *jsonJoiner) flush(emit Emit) {
-	switch text, s := j.text, j.suspect; {
+	pass := func(text []byte, line int) { j.lines.pass(bytes.TrimSuffix(text, []byte("\n")), line, emit) }
+	switch s := j.suspect; {
 	case j.length == 0:
 		return
-	case j.length > len(text):
-		j.lines.send(oversize(text, j.length-1), j.first, emit)
-	case s.offset > 0 && s.depth == j.depth && (j.last == '}' || j.last == ']'):
-		j.lines.send(record.Frame{Payload: text[:s.offset-1]}, j.first, emit)
-		j.lines.send(record.Frame{Payload: text[s.offset : len(text)-1]}, s.line, emit)
+	case j.length > len(j.text):
+		j.lines.send(oversize(j.text, j.length-1), j.first, emit)
+	case s.end > 0:
+		pass(j.text[:s.start], j.first)
+		pass(j.text[s.start:s.end], s.line)
+		pass(j.text[s.end:], s.nextLine)
 	default:
-		j.lines.send(record.Frame{Payload: text[:len(text)-1]}, j.first, emit)
+		pass(j.text, j.first)
 	}
 	*j = jsonJoiner{lines: j.lines, text: j.text[:0]}
 }

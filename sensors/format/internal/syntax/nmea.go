@@ -26,7 +26,7 @@ type NMEA struct {
 // Parse implements Parser.
 func (p *NMEA) Parse(in *Input, out *Doc) {
 	for line := range lines(in.Payload) {
-		if line[0] == '#' {
+		if line[0] == '#' && (hasPrefix(line, "# ") || bytes.IndexByte(line, '$') <= 1) { // a log's comment
 			continue
 		}
 		if body, fault := p.check(line); fault != "" {

@@ -188,7 +188,7 @@ func (p Printed) value(text []byte) (item Item, rest []byte) {
 		return scalar(word), rest
 	}
 	kind, n := habitsOf(p.Decimal).read(numeral)
-	if kind == Text {
+	if kind == Text || p.Decimal == '.' && !spell(numeral, '.').valid {
 		return scalar(word), rest // a list, of which the first counts
 	}
 	if p.Decimal == 0 && len(numeral) > len(word) && (shownBy(numeral)&groupsThousands != 0 || bytes.Count(numeral, []byte(",")) > 1) {
