@@ -19,6 +19,7 @@ const (
 type configFlag struct {
 	path      string
 	factories []sinks.Factory
+	noLinks   bool
 }
 
 func addConfigFlag(cmd *cobra.Command, factories []sinks.Factory) *configFlag {
@@ -29,7 +30,7 @@ func addConfigFlag(cmd *cobra.Command, factories []sinks.Factory) *configFlag {
 }
 
 func (f *configFlag) load(needSecrets bool) (*config.Config, error) {
-	cfg, err := config.Load(f.path, config.Options{Factories: f.factories, NeedSecrets: needSecrets})
+	cfg, err := config.Load(f.path, config.Options{Factories: f.factories, NeedSecrets: needSecrets, NoLinks: f.noLinks})
 	if err != nil {
 		return nil, usageError{err}
 	}

@@ -42,6 +42,7 @@ A plain file holds what the sensor's port would give. A capture, as written by
 		},
 	}
 	source := addConfigFlag(cmd, factories)
+	source.noLinks = true
 	var f replayFlags
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.streams, "streams", nil, "a `list` of the streams to give (default: every window, or else every sensor)")

@@ -69,6 +69,8 @@ type Options struct {
 	Factories []sinks.Factory
 	// NeedSecrets makes a secret that cannot be had a fault. Otherwise it is a warning.
 	NeedSecrets bool
+	// NoLinks says that no link will be opened, so sensors may name the same port or client id.
+	NoLinks bool
 
 	observe func(setting.Use) // for the schema's test
 }
@@ -117,7 +119,7 @@ func (c *Config) decode(file *setting.File, options Options) {
 	users := c.decodeLinks(root.Get("sensors"))
 	users = append(users, c.decodeSinks(root.Get("sinks"), options.Factories)...)
 	c.decodeDaemon(root, options.NeedSecrets)
-	c.checkSharing(users)
+	c.checkSharing(users, options.NoLinks)
 	c.warnOfSurprises(root)
 }
 

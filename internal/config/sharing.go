@@ -22,9 +22,12 @@ type user struct {
 type claim struct{ key, name string }
 
 // checkSharing finds sensors and sinks that are each right, and would ruin one another.
-func (c *Config) checkSharing(users []user) {
+func (c *Config) checkSharing(users []user, noLinks bool) {
 	holders := map[claim]user{}
 	for _, u := range users {
+		if noLinks && u.sensor != nil {
+			continue
+		}
 		claimed, advice := c.claimOf(u)
 		if other, taken := holders[claimed]; taken {
 			u.node.Get(claimed.key).Failf("%s has the same %s", other.node.Name(), advice)

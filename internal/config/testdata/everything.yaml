@@ -1,0 +1,36 @@
+# Every type, format and shape, so that the decoders ask for each key that they know.
+# Each sink is named after its type.
+sensors:
+  json:
+    type: mqtt
+    broker: ssl://in.example
+    username: pi
+    password: hunter2
+    topics: ["n/{device}"]
+    tags: {site: barn}
+    fields: {a: x.y, b: {scale: 0.1, valid: [0, 1], invalid: [85]}}
+    time: {field: ts, zone: Europe/Berlin}
+    dedupe: {by: [a]}
+  text: {type: serial, port: /dev/a, format: text, poll: {send: "?", every: 1s}, time: {field: ms, trust: uptime}}
+  csv: {type: serial, port: /dev/b, format: csv}
+  value: {type: serial, port: /dev/c, format: value}
+  influx: {type: serial, port: /dev/d, format: influx}
+  senml: {type: serial, port: /dev/e, format: senml}
+  nmea: {type: serial, port: /dev/f, format: nmea}
+  vedirect: {type: serial, port: /dev/g, format: vedirect}
+  binary: {preset: pms5003, port: /dev/h}
+  rtu: {type: modbus, port: /dev/i, units: {1: meter}, registers: {volts: {address: 0, type: f32}}}
+  tcp: {type: modbus, address: "plc.example:502", registers: {volts: {address: 0}}}
+windows:
+  sliding: {size: 1m, every: 10s, aggregate: [mean]}
+  session: {gap: 1m, aggregate: {"*": [count]}}
+sinks:
+  stdout: {type: stdout}
+  file: {type: file, path: rows.jsonl}
+  mqtt: {type: mqtt, broker: "wss://out.example/mqtt?key=hunter2", username: pi, password: hunter2}
+  http: {type: http, url: "https://out.example/rows?key=hunter2", headers: {Authorization: hunter2}}
+  influx: {type: influx, url: "https://out.example", org: o, bucket: b, token: hunter2}
+  postgres: {type: postgres, url: "postgres://pi:hunter2@out.example/db"}
+  kafka: {type: kafka, brokers: ["out.example:9092"], username: pi, password: hunter2, tls: {}}
+  pulsar: {type: pulsar, url: "pulsar+ssl://out.example:6651", token: hunter2}
+status: {listen: ":9420", token: hunter2}
