@@ -2,13 +2,13 @@ package cli
 
 import (
 	"errors"
-	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"tidegate/internal/config"
+	"tidegate/internal/daemon"
 	"tidegate/internal/replay"
 	"tidegate/internal/setting"
 	"tidegate/internal/topic"
@@ -73,7 +73,7 @@ A plain file holds what the sensor's port would give. A capture, as written by
 		if !f.send {
 			return replay.Run(cfg, inputs, f.Options, replay.Print(cmd.OutOrStdout(), f.format, f.streams))
 		}
-		output, err := replay.Send(cmd.Context(), cfg, f.streams, f.Capture, slog.New(slog.NewTextHandler(f.Stderr, nil)))
+		output, err := replay.Send(cmd.Context(), cfg, f.streams, f.Capture, daemon.NewLog(f.Stderr))
 		if err != nil {
 			return usageError{err}
 		}

@@ -37,6 +37,7 @@ func newRootCommand(factories []sinks.Factory) *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		newRunCommand(factories),
 		newCheckCommand(factories),
 		newReplayCommand(factories),
 		newVersionCommand(),

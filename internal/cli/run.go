@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"tidegate/internal/config"
+	"tidegate/internal/daemon"
+	"tidegate/sinks"
+)
+
+func newRunCommand(factories []sinks.Factory) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the gateway",
+		Long: `Run the gateway until it is stopped. Logs go to stderr.
+
+SIGTERM or Ctrl-C stops it cleanly, and keeps open windows for the next start.
+SIGHUP reloads the config; a config with faults changes nothing.`,
+		Args:              noFileArgument,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	source := addConfigFlag(cmd, factories)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		daemon.TuneRuntime()
+		ctx := untilSignal(cmd.Context())
+		hangups := make(chan os.Signal, 1)
+		signal.Notify(hangups, syscall.SIGHUP)
+		signal.Ignore(syscall.SIGPIPE) // a reader of stdout or the log that leaves must not end the other sinks
+
+		load := func() (*config.Config, error) { return source.load(withSecrets) }
+		cfg, err := load()
+		if err != nil {
+			return err
+		}
+		d, err := daemon.Open(cfg, daemon.Options{Log: daemon.NewLog(cmd.ErrOrStderr()), Load: load, Reload: hangups})
+		if err != nil {
+			return err
+		}
+		return d.Run(ctx)
+	}
+	return cmd
+}
