@@ -44,7 +44,7 @@ func Decode(n *setting.Node) Settings {
 		n.Get("password").FailKeyf("MQTT sends no password without a user name; add `username`")
 	}
 	s.TLS = n.Get("tls").TLS()
-	if s.TLS.Given && s.scheme != "" && !s.encrypted() {
+	if s.TLS.Given && s.scheme != "" && !s.Encrypted() {
 		n.Get("tls").FailKeyf("the broker's address is not encrypted, so this would be ignored; start it with ssl:// or wss://")
 	}
 	return s
@@ -97,7 +97,9 @@ func schemeAndPort(written string) (string, int) {
 	return "", 0
 }
 
-func (s Settings) encrypted() bool     { return s.scheme == "ssl" || s.scheme == "wss" }
+// Encrypted reports whether the connection uses TLS.
+func (s Settings) Encrypted() bool { return s.scheme == "ssl" || s.scheme == "wss" }
+
 func (s Settings) overWebSocket() bool { return s.scheme == "ws" || s.scheme == "wss" }
 
 // Broker gives the broker's host:port.
