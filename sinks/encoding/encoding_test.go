@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -57,10 +58,10 @@ a-5,g,events,2026-01-01T12:00:00Z,,s,d,"{""room"":""loft""}",temp,-1.5,,,,,,,,de
 `,
 		Influx: `nodes,gateway=g,device=d,room=loft,sensor=s temp=-1.5,mode="eco" 1767268800000000000
 minute,gateway=g,device=d,room=loft,sensor=s temp=-1.5,end=1767268860,open=1,backlog=1 1767268800000000000
-late,gateway=g,window=minute,device=d,room=loft,sensor=s temp=-1.5 1767268800000010200
+late,gateway=g,window=minute,device=d,room=loft,sensor=s temp=-1.5 1767268800000951214
 watermarks,gateway=g,window=minute,device=d,room=loft,sensor=s rows=1 1767268800000000000
-rejected,gateway=g,reason=unreadable,sensor=s rows=1,detail="why",topic="a/b",payload_base64="/w==" 1767268801000010202
-events,gateway=g,event=device_silent,device=d,room=loft,sensor=s temp=-1.5,rows=1,detail="why" 1767268800000010203
+rejected,gateway=g,reason=unreadable,sensor=s rows=1,detail="why",topic="a/b",payload_base64="/w==" 1767268801000951216
+events,gateway=g,event=device_silent,device=d,room=loft,sensor=s temp=-1.5,rows=1,detail="why" 1767268800000951217
 `,
 	} {
 		if got := encode(format, everyKind()...); got != want {
@@ -89,6 +90,19 @@ func TestInfluxMendsNames(t *testing.T) {
 	want := `%23a\ b,gateway=g,gateway_=mine,path=c:%5C,room=a%0Ab\,c\=d,time__=t,time_=u room_value=1,_field_=1e+21,5%22="x\"\\\n",open=1 -5` + "\n"
 	if got := encode(Influx, row); got != want {
 		t.Errorf("got  %swant %s", got, want)
+	}
+}
+
+func TestInfluxKeepsRowsOfOneMomentApart(t *testing.T) {
+	for _, layout := range []string{"7f3a9c21-%d", "7f3a9c21-%x", "7f3a9c21-%d.late.0"} {
+		times := map[record.Time]bool{}
+		for n := range 200 {
+			at := pointTime(&record.Row{ID: fmt.Sprintf(layout, 900+n), Kind: record.LateRow, Time: noon})
+			if times[at] || at < noon || at >= noon+1e6 {
+				t.Fatalf("row %d of %s is at %v", n, layout, at)
+			}
+			times[at] = true
+		}
 	}
 }
 

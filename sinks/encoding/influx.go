@@ -2,6 +2,7 @@ package encoding
 
 import (
 	"encoding/base64"
+	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,13 +103,11 @@ func pointTime(r *record.Row) record.Time {
 	default:
 		return t
 	}
-	// Ids that differ only in their last six digits never get the same amount.
-	var amount uint64
-	for i := range len(r.ID) {
-		amount = amount*10 + uint64(r.ID[i])
-		amount %= uint64(time.Millisecond)
-	}
-	return t.Add(time.Duration(amount))
+	// A hash, plus the number that ends the id: rows that are counted in sequence never collide.
+	split := max(len(strings.TrimRight(r.ID, "0123456789")), len(r.ID)-6)
+	count, _ := strconv.ParseUint(r.ID[split:], 10, 32) // 0 if there is none
+	amount := uint64(crc32.ChecksumIEEE([]byte(r.ID[:split]))) + count
+	return t.Add(time.Duration(amount % uint64(time.Millisecond)))
 }
 
 // pointNames keeps the keys of one point distinct, which InfluxDB 3 demands even between a tag

@@ -54,6 +54,22 @@ func TestInteropBrokerThatForbidsTheAnnouncement(t *testing.T) {
 	sinktest.Deliver(t, sinktest.Decode(t, Factory, login(m.URL(), password)+"announce: false"), sinks.Options{}, &sinktest.Queue{}).Drained()
 }
 
+func TestInteropACLThatDeniesTheAnnouncement(t *testing.T) {
+	t.Parallel()
+	deliver := func(maxQueued int) *sinktest.Delivery {
+		m, queue := testserver.StartMosquitto(t, testserver.MosquittoOptions{
+			Passwords: map[string]string{user: password}, ACL: "user barn\ntopic write tidegate/barn-1/minute/#", MaxQueued: maxQueued,
+		}), &sinktest.Queue{}
+		queue.Add(sinktest.Rows(0, 1)...)
+		return sinktest.Deliver(t, sinktest.Decode(t, Factory, login(m.URL(), password)), sinks.Options{}, queue)
+	}
+	deliver(1000).Drained()
+	// With no limit on its queues, Mosquitto hangs up after it has acknowledged a denied message.
+	if cause := deliver(-1).Failed(); !strings.Contains(cause, "`announce`") {
+		t.Errorf("the cause is %q", cause)
+	}
+}
+
 func BenchmarkInteropDrain(b *testing.B) {
 	m := startMosquitto(b, testserver.MosquittoOptions{})
 	sinktest.Benchmark(b, sinktest.Target{Factory: Factory, Address: m.Address(), Settings: func(address string) string { return login(address, password) }})

@@ -127,7 +127,9 @@ func (s *sink) retry(ctx context.Context, m message) error {
 			return err
 		}
 	}
-	return &sift.Objection{Located: true, Cause: fmt.Sprintf(
-		"%s hangs up on a message of %d bytes to %.200q; check the broker's limits and access rules, and set `max_message` to its limit",
-		s.Settings.Describe(), len(m.payload), m.topic)}
+	// A broker may also acknowledge a forbidden announcement first, and hang up only then.
+	cause := s.conn.blameAnnouncement(fmt.Errorf(
+		"%s hangs up on a message of %d bytes to %.200q; check the broker's access rules, and set `max_message` to its size limit",
+		s.Settings.Describe(), len(m.payload), m.topic))
+	return &sift.Objection{Located: true, Cause: cause.Error()}
 }

@@ -62,7 +62,7 @@ func (l *listener) subscribe() {
 		OnMessage: func(m *mqttconn.Message) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			l.got = append(l.got, message{topic: string(m.Topic), payload: slices.Clone(m.Payload), retain: m.Retained})
+			l.got = append(l.got, message{topic: m.Topic, payload: slices.Clone(m.Payload), retain: m.Retained})
 		},
 	})
 	must(l.t, err)
