@@ -32,6 +32,7 @@ const (
 	stalled                    // stalledAt is set
 	stopped                    // and an hour has passed since
 	skewTold                   // clock_skew has been said, and the clock has not been right since
+	wrapped                    // the counter has wrapped since the mapping started
 )
 
 func (c *Clock) is(f flags) bool { return c.flags&f != 0 }

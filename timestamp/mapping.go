@@ -45,7 +45,7 @@ func (s *Settings) stampByMapping(c *Clock, at Arrival, stamps [][]byte, results
 	} else {
 		mapped = s.mapLive(c, at.Time, frame.written)
 	}
-	c.previous, c.newest, c.lead, c.flags = frame.written, mapped, mapped.Sub(at.Time), hasTime
+	c.previous, c.newest, c.lead, c.flags = frame.written, mapped, mapped.Sub(at.Time), c.flags|hasTime
 	for i := range results {
 		r := &results[i]
 		if r.fault != sound {
@@ -105,6 +105,10 @@ func (s *Settings) mapLive(c *Clock, arrival, written record.Time) record.Time {
 		return arrival
 	}
 	passed := max(arrival.Sub(c.newest.Add(-c.lead)), 0)
+	slack := min(wrapSlack, s.period()/8) + passed/100
+	matches := func(step time.Duration) bool {
+		return step >= max(passed-slack, 0) && step-slack <= arrival.Sub(c.newest)
+	}
 	step := written.Sub(c.previous)
 	var restarted bool
 	switch {
@@ -112,12 +116,13 @@ func (s *Settings) mapLive(c *Clock, arrival, written record.Time) record.Time {
 		restarted = step < -setBackBy
 	case step < 0:
 		step += s.period()
-		slack := min(wrapSlack, s.period()/8) + passed/100
-		restarted = step < 0 || step < passed-slack || step-slack > arrival.Sub(c.newest)
-	default:
-		restarted = time.Duration(written) < passed
+		restarted, c.flags = !matches(step), c.flags|wrapped
+	case time.Duration(written) < passed:
+		// The device has been asleep, unless its counter is small only because it has just wrapped.
+		restarted = !c.is(wrapped) || !matches(step)
 	}
 	if restarted {
+		c.flags &^= wrapped
 		return arrival
 	}
 	return min(arrival, c.newest.Add(step).Add(passed/driftAllowance))

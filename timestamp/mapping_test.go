@@ -21,21 +21,23 @@ func TestMapping(t *testing.T) {
 		keys  string
 		steps []step
 	}{
-		"delay is removed":   {"trust: uptime", []step{{0, "5000", 0}, {2 * second, "6000", 1010 * ms}, {2 * second, "7000", 2 * second}}},
-		"wrap":               {"trust: uptime", []step{{0, "4294966296", 0}, {2 * second, "0", 1010 * ms}}},
-		"wrap of micros":     {"trust: uptime, unit: us", []step{{0, "4294467296", 0}, {2 * second, "500000", 1010 * ms}}},
-		"wrap of 16 bits":    {"trust: uptime, unit: s, bits: 16", []step{{0, "65500", 0}, {102 * second, "64", 100510 * ms}}},
-		"signed wrap":        {"trust: uptime", []step{{0, "2147483148", 0}, {2 * second, "-2147483148", 1010 * ms}}},
-		"wider than bits":    {"trust: uptime", []step{{0, "4294966296", 0}, {2 * second, "4294967296", 1010 * ms}}},
-		"64 bits":            {"trust: uptime, bits: 64", []step{{0, "4294966296", 0}, {2 * second, "0", 2 * second}}},
-		"reboot":             {"trust: uptime", []step{{0, "90000", 0}, {3 * second, "1500", 3 * second}, {5 * second, "2500", 4010 * ms}}},
-		"reboot near a wrap": {"trust: uptime", []step{{0, "4294966296", 0}, {minute, "2000", minute}}},
-		"deep sleep":         {"trust: uptime", []step{{0, "310", 0}, {minute, "312", minute}, {2 * minute, "312", 2 * minute}}},
-		"fractions":          {"trust: uptime, unit: s", []step{{0, "10.25", 0}, {2 * second, "11.5", 1260 * ms}}},
-		"clock from zero":    {"trust: offset", []step{{0, "0", 0}, {2 * second, "1", 1010 * ms}}},
-		"out of order":       {"trust: offset", []step{{0, "1000", 0}, {0, "940", -minute}, {second, "1001", second}}},
-		"set back":           {"trust: offset", []step{{0, "1000", 0}, {second, "939", second}, {3 * second, "940", 2010 * ms}}},
-		"set forward":        {"trust: offset", []step{{0, "1000", 0}, {second, "2040-01-01", second}, {3 * second, "2040-01-01 00:00:01", 2010 * ms}}},
+		"delay is removed":    {"trust: uptime", []step{{0, "5000", 0}, {2 * second, "6000", 1010 * ms}, {2 * second, "7000", 2 * second}}},
+		"wrap":                {"trust: uptime", []step{{0, "4294966296", 0}, {2 * second, "0", 1010 * ms}}},
+		"just after a wrap":   {"trust: uptime", []step{{0, "4294966296", 0}, {second, "0", second}, {3 * second, "1000", 2010 * ms}}},
+		"asleep after a wrap": {"trust: uptime", []step{{0, "4294966296", 0}, {second, "0", second}, {minute, "310", minute}, {62 * second, "312", 62 * second}}},
+		"wrap of micros":      {"trust: uptime, unit: us", []step{{0, "4294467296", 0}, {2 * second, "500000", 1010 * ms}}},
+		"wrap of 16 bits":     {"trust: uptime, unit: s, bits: 16", []step{{0, "65500", 0}, {102 * second, "64", 100510 * ms}}},
+		"signed wrap":         {"trust: uptime", []step{{0, "2147483148", 0}, {2 * second, "-2147483148", 1010 * ms}}},
+		"wider than bits":     {"trust: uptime", []step{{0, "4294966296", 0}, {2 * second, "4294967296", 1010 * ms}}},
+		"64 bits":             {"trust: uptime, bits: 64", []step{{0, "4294966296", 0}, {2 * second, "0", 2 * second}}},
+		"reboot":              {"trust: uptime", []step{{0, "90000", 0}, {3 * second, "1500", 3 * second}, {5 * second, "2500", 4010 * ms}}},
+		"reboot near a wrap":  {"trust: uptime", []step{{0, "4294966296", 0}, {minute, "2000", minute}}},
+		"deep sleep":          {"trust: uptime", []step{{0, "310", 0}, {minute, "312", minute}, {2 * minute, "312", 2 * minute}}},
+		"fractions":           {"trust: uptime, unit: s", []step{{0, "10.25", 0}, {2 * second, "11.5", 1260 * ms}}},
+		"clock from zero":     {"trust: offset", []step{{0, "0", 0}, {2 * second, "1", 1010 * ms}}},
+		"out of order":        {"trust: offset", []step{{0, "1000", 0}, {0, "940", -minute}, {second, "1001", second}}},
+		"set back":            {"trust: offset", []step{{0, "1000", 0}, {second, "939", second}, {3 * second, "940", 2010 * ms}}},
+		"set forward":         {"trust: offset", []step{{0, "1000", 0}, {second, "2040-01-01", second}, {3 * second, "2040-01-01 00:00:01", 2010 * ms}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := newDevice(t, c.keys)
