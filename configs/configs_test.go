@@ -19,7 +19,7 @@ import (
 	"tidegate/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainOfIdleTests(m) }
 
 type sample struct {
 	config, scenario string

@@ -15,20 +15,22 @@ var nmeaBoat = &model{
 		walk("lat", 54.3, 54.6, 0.00004, 5), walk("lon", -4.9, -4.3, 0.00004, 5),
 		walk("speed_kn", 2, 8, 0.2, 1), walk("course", 150, 230, 2, 1), walk("altitude_m", -2, 6, 0.3, 1),
 		walk("wind_angle", 20, 120, 4, 1), walk("wind_speed_kn", 4, 28, 0.8, 1), walk("depth_m", 3, 60, 0.4, 1),
+		walk("depth_offset_m", 0.4, 0.4, 0, 1), walk("satellites", 10, 12, 0.6, 0), walk("hdop", 0.7, 1.5, 0.06, 1),
 	},
 	encode: func(s *sample) []message {
 		lat, lon, speed, course, altitude := s.values[0], s.values[1], s.values[2], s.values[3], s.values[4]
 		windAngle, windSpeed, depth := s.values[5], s.values[6], s.values[7]
+		depthOffset, satellites, hdop := s.values[8], s.values[9], s.values[10]
 		clock, date := s.wall.UTC().Format("150405.00"), s.wall.UTC().Format("020106")
 		position := degreesAndMinutes(lat.number, 2, "N", "S") + "," + degreesAndMinutes(lon.number, 3, "E", "W")
 		return []message{
 			sentence(fmt.Sprintf("GPRMC,%s,A,%s,%s,%s,%s,,,A", clock, position, speed.text(), course.text(), date),
 				lat, lon, speed, course),
-			sentence(fmt.Sprintf("GPGGA,%s,%s,1,09,0.9,%s,M,52.1,M,,", clock, position, altitude.text()),
-				lat, lon, altitude),
+			sentence(fmt.Sprintf("GPGGA,%s,%s,1,%s,%s,%s,M,52.1,M,,", clock, position, satellites.text(), hdop.text(), altitude.text()),
+				lat, lon, satellites, hdop, altitude),
 			sentence("GPGSA,A,3,02,05,07,09,13,15,20,28,30,,,,1.7,0.9,1.4"),
 			sentence(fmt.Sprintf("WIMWV,%s,R,%s,N,A", windAngle.text(), windSpeed.text()), windAngle, windSpeed),
-			sentence(fmt.Sprintf("SDDPT,%s,0.0", depth.text()), depth),
+			sentence(fmt.Sprintf("SDDPT,%s,%s", depth.text(), depthOffset.text()), depth, depthOffset),
 		}
 	},
 }

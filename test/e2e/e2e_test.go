@@ -11,7 +11,7 @@ import (
 	"tidegate/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) { harness.MainOfIdleTests(m) }
 
 // startLinked starts the daemon and waits until it reads the sensors.
 func startLinked(daemon *harness.Daemon, sensors ...string) {

@@ -9,8 +9,15 @@ import (
 	"tidegate/test/harness"
 )
 
-const meterRegisters = `every: 100ms, units: {1: NAME}, registers: {
-  volts: {address: 0, table: input, type: f32}, amps: {address: 6, table: input, type: f32}}`
+// The registers are neighbours, so each poll is one request and one reading.
+const (
+	meterFields = `fields: {
+  a: {address: 10, type: f32, order: CDAB},
+  b: {address: 12, type: i16, min: -50, max: -10},
+  c: {address: 13, type: u32, order: DCBA, counter: true, min: 70000, decimals: 0}}`
+	meterRegisters = `every: 50ms, units: {1: NAME}, fields: {b: {scale: 0.1}}, registers: {
+  a: {address: 10, type: f32, order: CDAB}, b: {address: 12, type: i16}, c: {address: 13, type: u32, order: DCBA}}`
+)
 
 // models pairs each simulated device with the sensor that reads it. NAME stands for the pair's name.
 var models = map[string]struct{ device, sensor string }{
@@ -40,8 +47,6 @@ var models = map[string]struct{ device, sensor string }{
 	"mhz19":       {"model: mhz19", "type: serial, preset: mhz19, poll: {every: 100ms}"},
 }
 
-const meterFields = `fields: {volts: {address: 0, table: input, type: f32}, amps: {address: 6, table: input, type: f32}}`
-
 func TestEveryFormatAndPresetGivesTheTrueReadings(t *testing.T) {
 	t.Parallel()
 	for name, pair := range models {
@@ -57,7 +62,7 @@ func TestEveryFormatAndPresetGivesTheTrueReadings(t *testing.T) {
 				sensor += ", port: '${" + strings.ToUpper(name) + "_PORT}'"
 			}
 			devices := harness.OpenDevices(t, fmt.Sprintf("devices: {%s: {every: 10ms, %s}}", name, pair.device), options)
-			daemon := harness.NewDaemon(t, fmt.Sprintf("clock: {assume_synced: true}\nsensors: {%s: {%s}}", name, sensor), devices.Env()...)
+			daemon := harness.NewDaemon(t, fmt.Sprintf("state: {sync: 50ms}\nsensors: {%s: {%s}}", name, sensor), devices.Env()...)
 			daemon.Start()
 			if options.Broker != "" {
 				daemon.WaitForLog(`msg="link up"`)

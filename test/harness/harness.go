@@ -7,6 +7,7 @@
 package harness
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -34,6 +35,13 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(binaryDir)
 	m.Run()
+}
+
+// MainOfIdleTests is Main for parallel tests that mostly wait, so that more of them than there
+// are processors can run at once.
+func MainOfIdleTests(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // a default, which -parallel overrides
+	Main(m)
 }
 
 // Build compiles cmd/COMMAND, once for each environment (such as "GOARCH=arm64"), and gives its path.
