@@ -55,6 +55,7 @@ type Decoder struct {
 	input    syntax.Input
 	draft    draft
 	tagValue []byte
+	weight   int // of the frame's items so far: one for each, and one for each textPerWeight bytes of its text
 	scratch
 	smallFrames int // in a row, since the scratch space grew large
 }
@@ -72,6 +73,8 @@ const (
 	largeScratch = 1024
 	shrinkAfter  = 256
 )
+
+const textPerWeight = 16
 
 // NewDecoder gives a decoder that has seen no frame.
 func NewDecoder(gateway, sensor string, s Settings, l Limits) *Decoder {
@@ -136,20 +139,20 @@ func (d *Decoder) parse(payload []byte, arrival record.Time) {
 }
 
 func (d *Decoder) shapeRecords() {
-	values, rejected := 0, 0
+	rejected := 0
+	d.weight = 0
 	for i := range d.doc.Records {
-		r := &d.doc.Records[i]
-		// Inheritance multiplies: without this bound, a small frame could make millions of fields.
-		if values += r.Own.Len() + r.Inherited[0].Len() + r.Inherited[1].Len(); values > d.limits.Message {
-			d.reject(record.Limit, fmt.Sprintf("with what its elements inherit, the batch holds over %d values; send smaller batches, or raise `limits.message`", d.limits.Message))
-			return
-		}
 		d.batch.Messages = append(d.batch.Messages, Message{})
 		last := len(d.batch.Messages) - 1
-		if m := &d.batch.Messages[last]; !d.shape(r, m) {
+		if m := &d.batch.Messages[last]; !d.shape(&d.doc.Records[i], m) {
 			d.batch.Messages = d.batch.Messages[:last]
 		} else if m.Reason != "" {
 			rejected++
+		}
+		// Inheritance multiplies: without this bound, a small frame could make millions of fields.
+		if i > 0 && d.weight > d.limits.Message {
+			d.reject(record.Limit, "the batch is too large once each element has what it inherits; send smaller batches, or raise `limits.message`")
+			return
 		}
 	}
 	if rejected > 0 && rejected == len(d.batch.Messages) {

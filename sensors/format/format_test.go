@@ -71,6 +71,9 @@ func TestLimits(t *testing.T) {
 		{"inherited values", "{records: r}", 512, func(n int) string {
 			return "{" + repeat(128, `"f#":1`, ",") + `,"r":[` + repeat(n, "{}", ",") + "]}"
 		}, record.Limit},
+		{"inherited text", "{records: r}", 64, func(n int) string {
+			return `{"note":"` + text(16*1023) + `","r":[` + repeat(n, "{}", ",") + "]}"
+		}, record.Limit},
 	} {
 		d := newDecoder(t, c.keys)
 		if b := decode(d, c.payload(c.limit+1)); b.Reason != c.reason || len(b.Messages) > 0 {

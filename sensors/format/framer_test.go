@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -269,6 +270,13 @@ func TestCutGzipIsAnErrorAndItsLastLineTorn(t *testing.T) {
 	got, err := fileFrames(sample.MustSettings(t, "{format: text}"), 100, strings.NewReader(file[:len(file)-4]))
 	if len(got) != 2 || !strings.Contains(got[1], "the input ended") || err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("got %q and %v", got, err)
+	}
+}
+
+func TestReadErrorIsNotLostWhileTheEncodingIsSniffed(t *testing.T) {
+	failsOnce := iotest.TimeoutReader(iotest.OneByteReader(strings.NewReader("1\n2\n")))
+	if _, err := fileFrames(format.Settings{}, 100, failsOnce); !errors.Is(err, iotest.ErrTimeout) {
+		t.Errorf("got %v", err)
 	}
 }
 

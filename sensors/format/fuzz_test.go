@@ -32,6 +32,15 @@ func FuzzBinary(f *testing.F) {
 	fuzzFormat(f, "binary", "{format: binary, frame: {start: '31', length: 10, checksum: sum}, fields: {a: {at: 1, type: f64be, scale: 9}}}")
 }
 
+// FuzzVEDirectValues adds the checksum, which a fuzzer cannot guess.
+func FuzzVEDirectValues(f *testing.F) {
+	f.Add("PID\t0xA053\r\nV\t13250\r\nTTG\t-1\r\nSOC\t---\r\nLOAD\tON")
+	s := sample.MustSettings(f, "{format: vedirect}")
+	f.Fuzz(func(t *testing.T, lines string) {
+		checkDecode(t, s, sample.NewDecoder(s), &record.Frame{Payload: []byte(veBlock(lines))})
+	})
+}
+
 // seeds gives the inputs of a format's sample.
 func seeds(f *testing.F, name string) (inputs [][]byte) {
 	for _, step := range sample.Read(f, filepath.Join("testdata", name+".txt")) {
@@ -63,7 +72,7 @@ func fuzzFormat(f *testing.F, name, keys string) {
 		check := func(frame *record.Frame, _ int) { checkDecode(t, s, d, frame) }
 		_ = format.ReadFile(bytes.NewReader(input), s, sample.Limits.Message, check) // a clear refusal is a good result
 		check(&record.Frame{Payload: input}, 0)
-		if sample.NewDecoder(s).UnmarshalBinary(input) == nil && d.UnmarshalBinary(input) == nil {
+		if d.UnmarshalBinary(input) == nil {
 			check(&record.Frame{Payload: input}, 0)
 		}
 	})

@@ -158,7 +158,7 @@ func (id *identity) appendSlot(slots []*slot, name string) []*slot {
 
 func (id *identity) setLevel(name, level string) {
 	if s := id.find(name); s != nil {
-		s.level = level
+		s.level = level[:min(len(level), maxTagValue+1)] // too long stays too long
 	}
 }
 

@@ -71,6 +71,7 @@ func (d *Decoder) shape(r *syntax.Record, m *Message) bool {
 
 // take puts an item where its role says.
 func (d *Decoder) take(item *syntax.Item, role *role) {
+	d.weight += 1 + len(item.Text)/textPerWeight
 	hidden := item.Use == syntax.AsContext
 	for _, slot := range role.slots {
 		if slot.item == nil || !d.doc.FirstWins {

@@ -132,7 +132,8 @@ func BenchmarkJSONAgainstStandard(b *testing.B) {
 }
 
 // BenchmarkGrowth reports the worst cost of ten times the input, over shapes that tempt a parser
-// or a framer to look back. It is about 10 if time is linear, and about 100 if not.
+// or a framer to look back. Linear time gives 10, and a few times that where the larger
+// input starts the garbage collector; quadratic time gives 100 or more.
 func BenchmarkGrowth(b *testing.B) {
 	shapes := [][2]string{
 		{"", "1,"}, {"", "a,"}, {"", "a:1 "}, {"", "a: "}, {"a:", "1 "}, {"a:", "1,"}, {"", "\"a\","}, {"", ",\"a"}, {"", "\"\n"}, {"", " "},
@@ -154,7 +155,7 @@ func BenchmarkGrowth(b *testing.B) {
 			worst := 0.0
 			for i, pair := range times {
 				ratio := float64(pair[1]) / float64(pair[0])
-				if worst = max(worst, ratio); ratio > 30 {
+				if worst = max(worst, ratio); ratio > 50 {
 					b.Logf("%q takes %v, then %v", shapes[i], pair[0], pair[1])
 				}
 			}

@@ -12,11 +12,11 @@ import (
 	"unicode/utf8"
 )
 
-const readSize = 32 << 10
+const readSize = 16 << 10
 
 // Unpack gives a file's bytes, decompressed if it is gzip.
 func Unpack(file io.Reader) (*bufio.Reader, error) {
-	r := bufio.NewReaderSize(file, readSize)
+	r := bufio.NewReaderSize(&stickyReader{Reader: file}, readSize)
 	switch {
 	case startsWith(r, "\x1f\x8b\x08"):
 		inner, err := gzip.NewReader(r)
@@ -30,6 +30,19 @@ func Unpack(file io.Reader) (*bufio.Reader, error) {
 		return nil, errors.New("this file is compressed, but not with gzip; unpack it first")
 	}
 	return r, nil
+}
+
+// stickyReader repeats its first error. A Peek consumes one, and a terminal says "end" only once.
+type stickyReader struct {
+	io.Reader
+	err error
+}
+
+func (r *stickyReader) Read(p []byte) (n int, err error) {
+	if r.err == nil {
+		n, r.err = r.Reader.Read(p)
+	}
+	return n, r.err
 }
 
 type gzipReader struct{ *gzip.Reader }
@@ -126,12 +139,9 @@ func (u *utf16Reader) decode() error {
 }
 
 // Drain gives all of r to a framer. If reading fails, the unfinished frame is torn.
-func Drain(r io.Reader, framer Framer, emit Emit) error {
-	buffer := make([]byte, readSize)
+func Drain(r *bufio.Reader, framer Framer, emit Emit) error {
 	for {
-		n, err := r.Read(buffer)
-		framer.Write(buffer[:n], emit)
-		switch {
+		switch _, err := r.Peek(1); {
 		case errors.Is(err, io.EOF):
 			framer.Finish(emit)
 			return nil
@@ -139,5 +149,8 @@ func Drain(r io.Reader, framer Framer, emit Emit) error {
 			framer.End(emit)
 			return err
 		}
+		buffered, _ := r.Peek(r.Buffered()) // neither call can fail for bytes that are buffered
+		framer.Write(buffered, emit)
+		_, _ = r.Discard(len(buffered))
 	}
 }

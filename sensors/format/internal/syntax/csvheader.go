@@ -8,6 +8,22 @@ import (
 	"unicode"
 )
 
+// heading is the columns, with what is worked out from them once.
+type heading struct {
+	columns   [][]byte
+	spellings map[string]string // by folded name
+	wanted    bool              // the settings mention one of them
+	listing   string            // for messages
+}
+
+func (p *CSV) setColumns(columns [][]byte) {
+	p.heading = heading{columns: columns, spellings: map[string]string{}, listing: Excerpt(bytes.Join(columns, []byte(", ")))}
+	for _, name := range columns {
+		p.spellings[fold(string(name))] = string(name)
+		p.wanted = p.wanted || len(columns) > 1 && slices.Contains(p.options.Names, string(name))
+	}
+}
+
 // census counts a line's cells by what they hold.
 type census struct {
 	empty    int
@@ -52,49 +68,55 @@ func (p *CSV) repeatsColumns() bool {
 	return slices.EqualFunc(cells, p.columns, func(cell Item, name []byte) bool { return bytes.EqualFold(cell.Text, name) })
 }
 
-// wording takes a line that is not a row as the new header, skips it, or rejects it.
+// wording takes a line of words as the new header or as a row of text, skips it, or rejects it.
 func (p *CSV) wording(line []byte, separator byte, out *Doc) {
 	if p.repeatsColumns() {
 		return
 	}
-	comment := line[0] == '#'
+	comment, fixed := line[0] == '#', len(p.options.Columns) > 0
 	cells := trimEmpty(p.cells)
 	if comment {
 		cells[0].Text = bytes.TrimLeft(cells[0].Text, "# ")
 	}
 	names, familiar := p.respell(cells)
 	switch {
-	case len(p.options.Columns) > 0 && familiar == len(p.columns) && len(names) == familiar:
-		p.columns = names // the user's columns in another order
-	case len(p.options.Columns) > 0 && (p.fits() || !p.settled):
-	case len(p.options.Columns) == 0 && p.isHeader(names, familiar, comment):
-		p.columns, p.separator, p.settled = names, separator, false
-		p.habits = habitsOf(p.options.Decimal)
+	case fixed && familiar == len(p.columns) && len(names) == familiar:
+		p.setColumns(names) // the user's columns in another order
+	case familiar == 0 && !comment && p.isRowOfText():
+		p.row(separator, out)
+	case fixed && !p.settled:
+	case !fixed && p.isHeader(len(names), familiar, comment):
+		p.setColumns(names)
+		p.separator, p.settled, p.habits = separator, false, habitsOf(p.options.Decimal)
 	case p.settled && !comment:
 		out.rejectf("%s is neither a row nor a header with a known column; the columns stay as they were", Excerpt(line))
 	}
 }
 
-// isHeader decides whether names replace the columns. Until a row has come, the newest wording
-// wins, which passes over titles. After that it must look like a header.
-func (p *CSV) isHeader(names [][]byte, familiar int, comment bool) bool {
-	switch {
-	case familiar > 0:
-		return len(names) > 1 || len(p.columns) <= 1
-	case comment && len(names) == 1, len(names) == 1 && len(p.columns) > 1:
-		return false
-	case !p.settled:
-		return !p.hasWantedColumn() && (!p.fits() || !areUnits(p.cells))
-	}
-	isPhrase := func(name []byte) bool { return bytes.ContainsAny(name, " !?:") }
-	return !comment && len(names) > 1 && !p.hasWantedColumn() && !slices.ContainsFunc(names, isPhrase)
+// isRowOfText recognises a row such as "shed,open". Where rows have a time, there is none.
+func (p *CSV) isRowOfText() bool {
+	expected := p.settled && p.hasText || !p.settled && p.wanted && len(p.options.Columns) == 0
+	return expected && p.options.TimeField == "" && len(p.columns) > 1 && p.fits() && !areUnits(p.cells) && !slices.ContainsFunc(p.cells, isPhrase)
 }
 
-func (p *CSV) hasWantedColumn() bool {
-	return len(p.columns) > 1 && slices.ContainsFunc(p.columns, func(name []byte) bool {
-		return slices.Contains(p.options.Names, string(name))
-	})
+// isHeader decides whether the line replaces the columns. Until a row has come, the newest
+// wording wins, which passes over titles. After that it must look like a header.
+func (p *CSV) isHeader(names, familiar int, comment bool) bool {
+	switch {
+	case names == 1 && len(p.columns) > 1:
+		return false
+	case familiar > 0:
+		return true
+	case p.wanted, comment && names == 1:
+		return false
+	case !p.settled:
+		return !p.fits() || !areUnits(p.cells)
+	}
+	// One word in several cells, as in "error,error", is a row of failures.
+	return !comment && names > 1 && !slices.ContainsFunc(p.cells, isPhrase) && !bytes.Equal(p.cells[0].Text, p.cells[1].Text)
 }
+
+func isPhrase(cell Item) bool { return bytes.ContainsAny(cell.Text, " !?:") }
 
 // areUnits recognises the row of units that some loggers put under their header.
 func areUnits(cells []Item) bool {
@@ -106,17 +128,7 @@ func areUnits(cells []Item) bool {
 // respell makes unique names of a header's cells. Where the settings or the last header have
 // the same name in another spelling, that is kept; familiar counts those.
 func (p *CSV) respell(cells []Item) (names [][]byte, familiar int) {
-	known, written := map[string]string{}, map[string]bool{}
-	if p.settled || len(p.options.Columns) > 0 {
-		for _, name := range p.columns {
-			known[fold(string(name))] = string(name)
-		}
-	}
-	for _, name := range p.options.Names {
-		if _, taken := known[fold(name)]; !taken {
-			known[fold(name)] = name
-		}
-	}
+	written := map[string]bool{}
 	for _, cell := range cells {
 		written[string(cell.Text)] = true
 	}
@@ -125,7 +137,7 @@ func (p *CSV) respell(cells []Item) (names [][]byte, familiar int) {
 		name := strings.Join(strings.Fields(string(cell.Text)), " ")
 		if name == "" {
 			name = "column" + strconv.Itoa(i+1)
-		} else if spelling, ok := known[fold(name)]; ok && (spelling == name || !written[spelling]) {
+		} else if spelling, ok := p.knownSpelling(name); ok && (spelling == name || !written[spelling]) {
 			name = spelling
 			familiar++
 		}
@@ -137,6 +149,17 @@ func (p *CSV) respell(cells []Item) (names [][]byte, familiar int) {
 		names = append(names, []byte(name))
 	}
 	return names, familiar
+}
+
+func (p *CSV) knownSpelling(name string) (string, bool) {
+	folded := fold(name)
+	if spelling, ok := p.spellings[folded]; ok && (p.settled || len(p.options.Columns) > 0) {
+		return spelling, true
+	}
+	if i := slices.IndexFunc(p.options.Names, func(known string) bool { return fold(known) == folded }); i >= 0 {
+		return p.options.Names[i], true
+	}
+	return "", false
 }
 
 // fold gives a name without what people vary: letter case, and how words are joined.
