@@ -40,6 +40,8 @@ func newRootCommand(factories []sinks.Factory) *cobra.Command {
 		newRunCommand(factories),
 		newCheckCommand(factories),
 		newReplayCommand(factories),
+		newStatusCommand(factories),
+		newTapCommand(factories),
 		newPortsCommand(),
 		newProbeCommand(),
 		newVersionCommand(),

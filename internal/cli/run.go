@@ -9,6 +9,7 @@ import (
 
 	"tidegate/internal/config"
 	"tidegate/internal/daemon"
+	"tidegate/internal/status"
 	"tidegate/sinks"
 )
 
@@ -36,10 +37,12 @@ SIGHUP reloads the config; a config with faults changes nothing.`,
 		if err != nil {
 			return err
 		}
-		d, err := daemon.Open(cfg, daemon.Options{Log: daemon.NewLog(cmd.ErrOrStderr()), Load: load, Reload: hangups})
+		log := daemon.NewLog(cmd.ErrOrStderr())
+		d, err := daemon.Open(cfg, daemon.Options{Log: log, Load: load, Reload: hangups})
 		if err != nil {
 			return err
 		}
+		defer status.Serve(d, cfg, versionName(), log)()
 		return d.Run(ctx)
 	}
 	return cmd

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -24,12 +25,12 @@ func newVersionCommand() *cobra.Command {
 func addVersionFlag(root *cobra.Command) { root.Version = fullVersion() }
 
 func fullVersion() string {
-	name := version
-	if name == "" {
-		name = "(devel)"
-		if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-			name = build.Main.Version
-		}
+	return fmt.Sprintf("%s (%s, %s/%s)", versionName(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func versionName() string {
+	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return cmp.Or(build.Main.Version, "(devel)")
 	}
-	return fmt.Sprintf("%s (%s, %s/%s)", name, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return version
 }

@@ -20,7 +20,10 @@ const (
 
 func (c *Config) decodeDaemon(root *setting.Node, needSecrets bool) {
 	state := root.Get("state")
-	c.State.Dir = state.Get("dir").Path(defaultStateDir(c.Path))
+	c.State.Dir = DefaultStateDir(c.Path)
+	if dir := state.Get("dir"); dir.Exists() {
+		c.State.Dir = dir.Path(c.State.Dir)
+	}
 	if c.State.Dir == "" {
 		state.Get("dir").Failf("this is empty; name a directory, or remove the key")
 	}
@@ -30,11 +33,12 @@ func (c *Config) decodeDaemon(root *setting.Node, needSecrets bool) {
 	c.Status = decodeStatus(root.Get("status"), needSecrets)
 }
 
-func defaultStateDir(configPath string) string {
+// DefaultStateDir gives the state directory of a config that names none.
+func DefaultStateDir(configPath string) string {
 	if absolute, err := filepath.Abs(configPath); err == nil && filepath.Dir(absolute) == filepath.Dir(DefaultPath) {
 		return "/var/lib/tidegate"
 	}
-	return "tidegate-state"
+	return filepath.Join(filepath.Dir(configPath), "tidegate-state")
 }
 
 func parseSync(text string) (time.Duration, error) {
@@ -53,7 +57,7 @@ func decodeStatus(n *setting.Node, needSecrets bool) Status {
 	s := Status{Listen: setting.Convert(listen, "", parseListen), Token: n.Secret("token")}
 	// A token that is named but cannot be had has its own warning.
 	promised := !needSecrets && (n.Get("token").Exists() || n.Get("token_file").Exists())
-	if host, _, err := net.SplitHostPort(s.Listen); err == nil && !isLoopback(host) && s.Token.Reveal() == "" && !promised {
+	if host, _, err := net.SplitHostPort(s.Listen); err == nil && !IsLoopback(host) && s.Token.Reveal() == "" && !promised {
 		listen.Failf("other machines can reach this address; add a `token` that is not empty, or listen on 127.0.0.1")
 	}
 	return s
@@ -70,7 +74,8 @@ func parseListen(text string) (string, error) {
 	return text, nil
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether only this machine can reach a host.
+func IsLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
 }

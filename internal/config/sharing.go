@@ -89,7 +89,7 @@ func (u user) broker() string {
 	if err != nil {
 		return ""
 	}
-	if isLoopback(host) {
+	if IsLoopback(host) {
 		host = "localhost"
 	}
 	return net.JoinHostPort(strings.ToLower(host), port)

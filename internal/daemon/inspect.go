@@ -39,6 +39,9 @@ func (v View) Config() *config.Config { return v.d.config }
 // Engine is for its Report, Devices and Settings.
 func (v View) Engine() *engine.Engine { return v.d.core.Engine() }
 
+// Now gives the gateway's time.
+func (v View) Now() record.Time { return v.d.core.Engine().TimeAt(v.d.now) }
+
 // Store gives the state of the disk and of each sink's queue.
 func (v View) Store() durable.Report { return v.d.core.Report() }
 

@@ -28,6 +28,7 @@ func (d *Daemon) turnUntil(done <-chan struct{}, reload <-chan os.Signal) (reloa
 		case <-d.service.watchdog:
 			d.service.alive()
 		case call := <-d.calls:
+			d.turn() // so that it sees the present
 			call()
 		case <-reload:
 			return true

@@ -150,6 +150,13 @@ func (e *Engine) Due(now Clock) bool {
 	return ok && now.Uptime >= deadline || clock.synced() != e.clock.synced() || clock.boot().Sub(e.clock.boot()).Abs() > jitter
 }
 
+// TimeAt gives the gateway's time at a look at the clocks that is no input.
+func (e *Engine) TimeAt(now Clock) record.Time {
+	clock := e.clock
+	clock.observe(now, false)
+	return clock.boot().Add(now.Uptime)
+}
+
 // Flush closes every window, because the input has ended. The engine takes no more input.
 func (e *Engine) Flush() {
 	e.release()

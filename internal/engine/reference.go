@@ -61,7 +61,8 @@ func (e *Engine) readClock(s *sensor, in *Input) {
 	// The system's time stands in for the arrival: the gateway's would step with this very frame.
 	batch, newest := decode(s.clockDecoder, &in.Frame, in.At.Wall), record.NoTime
 	for i := range batch.Messages {
-		if stamp, err := s.Time.Parse(batch.Messages[i].Stamp, in.At.Wall); err == nil {
+		m := &batch.Messages[i]
+		if stamp, err := s.Time.Parse(m.Stamp, in.At.Wall); err == nil && !m.StampBorrowed {
 			newest = max(newest, stamp)
 		}
 	}
