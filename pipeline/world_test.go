@@ -17,8 +17,9 @@ var fieldNames = []string{"v", "meter"}
 // grid of beats, so that they often fall exactly on an edge, a watermark or a deadline.
 type world struct {
 	rules
-	start   record.Time
-	actions []action
+	updateEvery time.Duration
+	start       record.Time
+	actions     []action
 
 	random *rand.Rand
 	beat   time.Duration
@@ -178,6 +179,7 @@ func (w *world) config() string {
 	add(w.every > 0, "every: %v", w.every)
 	add(w.gap > 0, "gap: %v", w.gap)
 	add(w.zone != nil, "zone: %v", w.zone)
+	add(w.updateEvery > 0, "update_every: %v", w.updateEvery)
 	add(w.hold > 0, "hold: %v", w.hold)
 	add(w.groupBy != nil, "group_by: [%s]", strings.Join(w.groupBy, ", "))
 	add(true, "aggregate: [%s]", strings.Join(w.aggregates, ", "))
