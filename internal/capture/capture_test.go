@@ -49,7 +49,7 @@ func TestClockOfAHandWrittenCapture(t *testing.T) {
 	}{
 		{`{"arrival":"2026-01-01T12:00:00Z"}`, 0, true},
 		{`{"arrival":"2026-01-01 13:00:10+01:00"}`, 10 * time.Second, true},
-		{`{"arrival":"2026-01-01T11:00:00Z"}`, 10 * time.Second, true},
+		{`{"arrival":"2026-01-01T12:00:00.0+0100"}`, 10 * time.Second, true},
 		{`{"arrival":"2026-01-01T11:00:05Z","clock":"unsynced"}`, 15 * time.Second, false},
 		{`{"arrival":"2026-01-01T11:00:06Z"}`, 16 * time.Second, false},
 		{`{"arrival":"2027-01-01T00:00:00Z","clock":"synced"}`, 16 * time.Second, true},
@@ -87,6 +87,8 @@ func TestWrongLines(t *testing.T) {
 	const start = `{"arrival":"2026-01-01T12:00:00Z",`
 	for text, want := range map[string]string{
 		`t=21`:                               "leave out --capture",
+		`[{}]`:                               "not an array",
+		start + `"payl`:                      "broken JSON",
 		`{"v":1}`:                            "no `arrival`",
 		`{"arrival":5}`:                      "`arrival` cannot be a number",
 		`{"arrival":"9999-01-01T00:00:00Z"}`: "is not a time",

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -29,10 +30,7 @@ type Parser struct {
 func (p *Parser) Parse(text []byte) (engine.Input, error) {
 	var l line
 	if err := json.Unmarshal(text, &l); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-			return engine.Input{}, fmt.Errorf("`%s` cannot be a %s", wrong.Field, wrong.Value)
-		}
-		return engine.Input{}, errors.New("not a JSON object; for a file of bare messages leave out --capture")
+		return engine.Input{}, explain(err, text)
 	}
 	at, err := p.clock(&l)
 	if err != nil {
@@ -46,11 +44,28 @@ func (p *Parser) Parse(text []byte) (engine.Input, error) {
 	return in, nil
 }
 
+func explain(err error, text []byte) error {
+	wrong, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case mistyped && wrong.Field != "":
+		return fmt.Errorf("`%s` cannot be a %s", wrong.Field, wrong.Value)
+	case mistyped && wrong.Value == "array":
+		return errors.New("a capture has one object on each line, not an array; `jq -c '.[]'` converts it")
+	case bytes.Contains(text, []byte(`"arrival"`)):
+		return fmt.Errorf("broken JSON: %w", err)
+	}
+	return errors.New("not a JSON object; for a file of bare messages leave out --capture")
+}
+
 func (p *Parser) clock(l *line) (engine.Clock, error) {
 	if l.Arrival == "" {
 		return engine.Clock{}, errors.New("no `arrival`; for a file of bare messages leave out --capture")
 	}
-	arrival, err := time.Parse(time.RFC3339Nano, strings.Replace(strings.ToUpper(strings.TrimSpace(l.Arrival)), " ", "T", 1))
+	text := strings.Replace(strings.ToUpper(strings.TrimSpace(l.Arrival)), " ", "T", 1)
+	arrival, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		arrival, err = time.Parse("2006-01-02T15:04:05Z0700", text) // strftime's %z
+	}
 	at := engine.Clock{Wall: record.TimeOf(arrival), Uptime: p.last.Uptime}
 	if err != nil || at.Wall == record.NoTime {
 		return at, fmt.Errorf("`arrival` %.40q is not a time such as 2026-01-02T15:04:05Z", l.Arrival)

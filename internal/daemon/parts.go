@@ -3,12 +3,16 @@ package daemon
 import (
 	"context"
 	"path/filepath"
+	"time"
 
 	"tidegate/internal/config"
 	"tidegate/internal/engine"
 	"tidegate/sensors"
 	"tidegate/sinks"
 )
+
+// slowStop is well past the time that a link or sink may take to finish what it has begun.
+const slowStop = 10 * time.Second
 
 // task is a goroutine that can be stopped and waited for.
 type task struct {
@@ -60,6 +64,13 @@ func (d *Daemon) startMissing() {
 	}
 }
 
+// awaitEnd has no time limit: what follows may need the same port, file or place in the queue.
+func (d *Daemon) awaitEnd(t *task, kind, name string) {
+	complaint := time.AfterFunc(slowStop, func() { d.log.Warn("still waiting for this to stop; is its device or disk stuck?", kind, name) })
+	defer complaint.Stop()
+	d.turnUntil(t.done, nil)
+}
+
 // stopLinks returns once the chosen links have ended and all that they gave is committed.
 func (d *Daemon) stopLinks(chosen func(*link) bool) {
 	var stopping []*link
@@ -70,7 +81,7 @@ func (d *Daemon) stopLinks(chosen func(*link) bool) {
 		}
 	}
 	for _, l := range stopping {
-		d.turnUntil(l.done, nil)
+		d.awaitEnd(&l.task, "sensor", l.name)
 		if l.state().Up {
 			d.inbox.linkChanged(l.name, engine.LinkDown, false)
 		}
@@ -89,7 +100,7 @@ func (d *Daemon) stopSinks(chosen func(*sink) bool) {
 		}
 	}
 	for _, s := range stopping {
-		d.turnUntil(s.done, nil)
+		d.awaitEnd(&s.task, "sink", s.Name)
 		delete(d.sinks, s.Name)
 	}
 }

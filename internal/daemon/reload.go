@@ -54,7 +54,7 @@ func (d *Daemon) keepFixedKeys(next *config.Config) {
 		d.log.Warn(message, "key", "status")
 	}
 	if d.config.AssumeSynced && !next.AssumeSynced {
-		d.log.Warn(message, "key", "clock.assume_synced")
+		d.log.Warn("a clock that was taken to be right stays so until the next boot", "key", "clock.assume_synced")
 	}
 	next.State.Dir, next.Status = d.config.State.Dir, d.config.Status
 }

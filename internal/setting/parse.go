@@ -25,7 +25,7 @@ type builder struct {
 }
 
 func (f *File) parse(content []byte) (*Node, error) {
-	text := mendIndents(PlainText(content))
+	text := mendSpaces(PlainText(content))
 	b := builder{masked: f.options.Lookup != nil}
 	if b.masked {
 		text = maskVariables(text)

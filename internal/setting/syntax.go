@@ -62,6 +62,8 @@ func explainSyntax(cause error, line, indent string) string {
 	switch {
 	case strings.Contains(indent, "\t"):
 		return "the file is indented with both tabs and spaces; use spaces alone"
+	case strings.HasPrefix(line, "```"):
+		return "this is the fence of a Markdown block; remove it, and the one at the end"
 	case strings.Contains(problem, "anchor"):
 		return "a value that starts with * names an anchor, and there is no such one; put quotes around it"
 	case strings.Contains(problem, "control characters"):

@@ -76,10 +76,10 @@ func mendLatin1(content []byte) string {
 	return out.String()
 }
 
-// mendIndents turns into spaces the no-break spaces that come with text pasted from a web page,
+// mendSpaces turns into spaces the no-break spaces that come with text pasted from a web page,
 // and the tabs of a file that is indented by tabs alone. Among spaces a tab's width is anyone's
 // guess, so there it stays, and YAML refuses it. Columns do not move.
-func mendIndents(text string) string {
+func mendSpaces(text string) string {
 	lines := strings.Split(text, "\n")
 	spaces := false
 	for i, line := range lines {
@@ -90,7 +90,10 @@ func mendIndents(text string) string {
 		} else if strings.Contains(indent, " ") {
 			spaces = true
 		}
-		lines[i] = indent + rest
+		if key, value, found := strings.Cut(rest, ":\u00a0"); found && IsVariableName(key) {
+			rest = key + ": " + value
+		}
+		lines[i] = indent + strings.TrimRight(rest, "\u00a0")
 	}
 	for i, line := range lines {
 		if rest := strings.TrimLeft(line, "\t"); !spaces {
