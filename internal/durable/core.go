@@ -32,6 +32,9 @@ const (
 	hurriedSync = time.Second
 	// exportLag bounds how long a row that no sink reads stays out of sight of export.
 	exportLag = 5 * time.Second
+	// noteEvery spaces out the notes, in the cursors file, of how far the journal is synced. With
+	// them a start can tell a journal that has lost its end from one that was never longer.
+	noteEvery = 5 * time.Second
 	// maxUnpublished bounds the rows that wait in memory for the journal's sync, in bytes.
 	maxUnpublished = 512 << 10
 
@@ -85,12 +88,13 @@ type Core struct {
 	replaying bool
 	emitted   emitted
 
-	now      engine.Clock  // as of the last Commit
-	lastSync time.Duration // uptime
-	syncBy   time.Duration // uptime, or never
-	awaited  bool          // a sink reads one of the unpublished rows
-	outage   *outage       // nil while the directory can be written
-	growth   growth
+	now       engine.Clock  // as of the last Commit
+	lastSync  time.Duration // uptime
+	lastNoted time.Duration // uptime
+	syncBy    time.Duration // uptime, or never
+	awaited   bool          // a sink reads one of the unpublished rows
+	outage    *outage       // nil while the directory can be written
+	growth    growth
 
 	scratch wire.Writer
 	row     record.Row // OnRow's
@@ -255,6 +259,10 @@ func (c *Core) publish(head key) {
 	c.outbox.advance(head, store.Extent{Start: c.journal.Extent().Start, End: c.position()})
 	c.lastSync, c.syncBy, c.awaited = c.now.Uptime, never, false
 	c.keepBudgets()
+	if c.outage == nil && c.now.Uptime >= c.lastNoted+noteEvery {
+		c.lastNoted = c.now.Uptime
+		c.outbox.saveOrFlag(false)
+	}
 }
 
 // Deadline gives the uptime at which Commit is next needed, the engine's own deadline aside.

@@ -42,8 +42,8 @@ func (o *outbox) save(sync bool) error {
 	return o.cursors.Overwrite(o.encode(), sync)
 }
 
-// saveForSink leaves a failure to the loop, which can make room or start an outage.
-func (o *outbox) saveForSink(sync bool) {
+// saveOrFlag leaves a failure to the next Commit, which can make room or start an outage.
+func (o *outbox) saveOrFlag(sync bool) {
 	if o.save(sync) != nil {
 		o.mu.Lock()
 		defer o.mu.Unlock()
@@ -116,7 +116,16 @@ func (o *outbox) encode() []byte {
 	return w.Bytes
 }
 
-// decode undoes encode, and gives each lane's synced extent. After an error it has set nothing.
+// load reads the cursors file, and gives each lane's synced extent.
+func (o *outbox) load() (extents [classes]store.Extent, loaded bool, faults []string) {
+	loaded, faults = o.cursors.Load(func(body io.Reader) (err error) {
+		extents, err = o.decode(body)
+		return err
+	})
+	return extents, loaded, faults
+}
+
+// decode undoes encode. After an error it has set nothing.
 func (o *outbox) decode(body io.Reader) (extents [classes]store.Extent, err error) {
 	data, err := io.ReadAll(body)
 	if err != nil {

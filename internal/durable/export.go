@@ -2,7 +2,6 @@ package durable
 
 import (
 	"cmp"
-	"io"
 	"slices"
 
 	"tidegate/internal/store"
@@ -82,12 +81,8 @@ type exporter struct {
 
 func (e *exporter) open(dir store.FS, warn func(string)) error {
 	// The cursors come first: whatever they say is synced, a later listing holds.
-	var extents [classes]store.Extent
 	o := newOutbox(dir)
-	o.cursors.Load(func(body io.Reader) (err error) {
-		extents, err = o.decode(body)
-		return err
-	})
+	extents, _, _ := o.load()
 	entries, err := store.Survey(dir)
 	if err != nil {
 		return err

@@ -31,11 +31,15 @@ func later(a, b key) key {
 	return a
 }
 
-// A run's number always has runDigits digits in base 36.
+// A run's number has a fixed length, both in base 36 and as a varint, so that chance moves no
+// position in a seeded simulation.
 const (
 	runDigits = 6
-	leastRun  = 36 * 36 * 36 * 36 * 36
+	leastRun  = 1 << 28
+	runLimit  = 36 * 36 * 36 * 36 * 36 * 36
 )
+
+func isRun(n uint64) bool { return leastRun <= n && n < runLimit }
 
 // ids makes row ids, RUN-CAUSE-STREAM or RUN-CAUSE-STREAM.N. Rows are counted within their own
 // stream, so an id does not depend on which other streams are being produced.
@@ -50,7 +54,7 @@ type ids struct {
 	text    []byte
 }
 
-func (s *ids) newRun() { s.run = leastRun + rand.Uint64N(35*leastRun) }
+func (s *ids) newRun() { s.run = leastRun + rand.Uint64N(runLimit-leastRun) }
 
 func (s *ids) runTag() string { return strconv.FormatUint(s.run, 36) }
 

@@ -71,7 +71,7 @@ type outbox struct {
 	mu sync.Mutex
 	saved
 	head   key  // rows before it are published
-	failed bool // a sink's goroutine could not save the cursors
+	failed bool // the cursors could not be saved
 }
 
 func (o *outbox) signal() { nudge(o.wake) }

@@ -127,7 +127,7 @@ func (q *queue) Wait(ctx context.Context) error {
 // Commit implements sinks.Queue.
 func (q *queue) Commit(receipt sinks.Receipt) {
 	if changed := q.take(receipt); changed {
-		q.outbox.saveForSink(receipt.Mark != nil)
+		q.outbox.saveOrFlag(receipt.Mark != nil)
 	}
 }
 

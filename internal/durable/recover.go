@@ -2,7 +2,6 @@ package durable
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -55,10 +54,7 @@ func (r *recovery) loadCursors() (extents [classes]store.Extent) {
 	o, loaded := r.outbox, false
 	var faults []string
 	if len(r.entries) > 0 {
-		loaded, faults = o.cursors.Load(func(body io.Reader) (err error) {
-			extents, err = o.decode(body)
-			return err
-		})
+		extents, loaded, faults = o.load()
 	}
 	switch {
 	case !loaded:
@@ -242,7 +238,7 @@ func (r *recovery) replay() {
 		if err != nil {
 			continue
 		}
-		if in.Kind == engine.Start && !strayed {
+		if in.Kind == engine.Start && !strayed && isRun(number) {
 			r.ids.run = number
 		}
 		r.run(&in, at)

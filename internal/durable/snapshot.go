@@ -71,7 +71,7 @@ func (c *Core) readSnapshot(body io.Reader) error {
 	var r wire.Reader
 	r.Fill(body)
 	at, run, emitted := readPosition(&r), r.Uint(), readEmitted(&r)
-	if r.Require(run >= leastRun && run < 36*leastRun); r.Err() != nil {
+	if r.Require(isRun(run)); r.Err() != nil {
 		return r.Err()
 	}
 	loaded, err := engine.Load(body, c.emit)

@@ -8,7 +8,8 @@ import (
 	"syscall"
 )
 
-// OS gives the real directory at path. Nothing is created before Lock.
+// OS gives the real directory at path. Nothing is created before Lock. The owner's group may
+// read it, so that its members can export.
 func OS(path string) FS { return &osFS{path: path} }
 
 type osFS struct {
@@ -64,7 +65,7 @@ func makeDir(path string) error {
 			return err
 		}
 	}
-	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Mkdir(path, 0o750); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return syncDir(parent)
@@ -94,7 +95,7 @@ func (d *osFS) Open(name string) (File, error) { return d.open(name, os.O_RDONLY
 func (d *osFS) Edit(name string) (File, error) { return d.open(name, os.O_WRONLY|os.O_CREATE) }
 
 func (d *osFS) open(name string, flag int) (File, error) {
-	file, err := os.OpenFile(filepath.Join(d.path, name), flag, 0o600)
+	file, err := os.OpenFile(filepath.Join(d.path, name), flag, 0o640)
 	if err != nil {
 		return nil, err
 	}
