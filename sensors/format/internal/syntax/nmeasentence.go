@@ -144,6 +144,9 @@ func (s *sentence) mda() {
 // xdr reads groups of type, value, unit and name. A field is the name in lower case, with its unit.
 func (s *sentence) xdr() {
 	for i := 1; i+2 < len(s.fields); i += 4 {
+		if len(s.field(i+1)) == 1 && isLetter(s.letter(i+1)) {
+			i++ // some chart plotters write a group's type twice
+		}
 		n, suffix := s.number(i+1), ""
 		switch kind, unit := s.letter(i), s.letter(i+2); {
 		case kind == 'C':

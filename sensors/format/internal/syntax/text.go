@@ -9,7 +9,7 @@ import (
 
 // A line is prose if a label, or what follows the last value, has more words than these.
 const (
-	maxLabelWords    = 5
+	maxLabelWords    = 8
 	maxTrailingWords = 2
 )
 
@@ -132,7 +132,8 @@ func skipUnits(text []byte, wantsUnit bool) []byte {
 		if !isNumber && len(bytes.Trim(word, "-/")) > 0 && (!wantsUnit || !isUnit(bytes.Trim(word, "()[]"))) {
 			break
 		}
-		text, wantsUnit = skipGap(rest), isNumber && isDigit(word[len(word)-1])
+		halfUnit := hasPrefix(word, "deg") || string(word) == "°" // as in "deg C"
+		text, wantsUnit = skipGap(rest), halfUnit || isNumber && isDigit(word[len(word)-1])
 	}
 	return text
 }
@@ -191,10 +192,16 @@ func (p Printed) value(text []byte) (item Item, rest []byte) {
 	if kind == Text || p.Decimal == '.' && !spell(numeral, '.').valid {
 		return scalar(word), rest // a list, of which the first counts
 	}
-	if p.Decimal == 0 && len(numeral) > len(word) && (shownBy(numeral)&groupsThousands != 0 || bytes.Count(numeral, []byte(",")) > 1) {
-		kind = Ambiguous // 1,234.5 may be one number or two
+	if p.Decimal == 0 && len(numeral) > len(word) && mayBeList(numeral, text[len(numeral):]) {
+		kind = Ambiguous
 	}
 	return Item{Text: text[:len(numeral)+len(unit)], Kind: kind, Number: n}, afterUnit
+}
+
+// mayBeList reports whether a numeral's commas could as well separate numbers, as in "1,234.5"
+// and in "x:1,2,y:3".
+func mayBeList(numeral, after []byte) bool {
+	return shownBy(numeral)&groupsThousands != 0 || len(after) > 1 && after[0] == ',' && after[1] != ' '
 }
 
 // scalar reads one word, and drops a unit that is joined to it.
