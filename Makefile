@@ -19,6 +19,16 @@ lint:
 interop:
 	go test -tags interop -run Interop -timeout 30m ./...
 
+# Tests against Kafka, Pulsar and Flink. Needs Java 17, Maven, Mosquitto and 450 MB of jars.
+.PHONY: fleet
+fleet: .cache/fleet/kafka .cache/fleet/pulsar .cache/fleet/flink
+	go test -tags fleet -run Interop -p 1 -timeout 60m ./sinks/kafka ./sinks/pulsar ./test/upstream ./test/fleet
+
+.cache/fleet/%: test/fleet/servers/%.pom.xml
+	rm -rf $@ $@.part
+	mvn -B -q -f $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(CURDIR)/$@.part
+	mv $@.part $@
+
 # Runs until Ctrl-C, or for a while: make demo FOR=10s
 demo:
 	@echo 'Building tidegate and the simulator...'

@@ -22,7 +22,7 @@ import (
 	"tidegate/record"
 	"tidegate/sinks"
 	"tidegate/sinks/internal/message"
-	"tidegate/sinks/internal/settle"
+	"tidegate/sinks/internal/sift"
 )
 
 const (
@@ -41,7 +41,10 @@ var noTimestamp = time.UnixMilli(-1)
 type sink struct {
 	client *kgo.Client
 	link   link
-	primed bool // the client knows the topic's partitions
+	sifter sift.Sifter
+	// primed says that the client knows the topic's partitions. Until then it sends records while it
+	// is still sorting others, which could overtake a refused batch, so the first goes alone.
+	primed bool
 }
 
 func (d destination) Open(ctx context.Context, env sinks.Env) (sinks.Sink, error) {
@@ -88,69 +91,54 @@ func (d destination) Open(ctx context.Context, env sinks.Env) (sinks.Sink, error
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
 	// The client does not give up a request in flight when its records' context ends.
 	defer context.AfterFunc(ctx, s.client.Close)()
-	messages := message.FromRows(rows)
-	receipt, err := settle.Rows(len(rows), func(indexes []int) []error {
-		records := make([]kgo.Record, len(indexes))
-		for n, i := range indexes {
-			records[n] = recordOf(messages[i])
-		}
-		errs := s.produce(ctx, records)
-		if len(records) == 1 && errors.Is(errs[0], kerr.InvalidTimestamp) {
-			// A wrong clock on either side must not cost the row, whose value holds the time too.
-			again := recordOf(messages[indexes[0]])
-			again.Timestamp = noTimestamp
-			errs = s.produce(ctx, []kgo.Record{again})
-		}
-		for n, err := range errs {
-			if blamesRow(err) {
-				errs[n] = settle.Refusal(err)
-			} else if err != nil {
-				errs[n] = s.explain(err)
-			}
-		}
-		return errs
-	})
-	receipt.Bytes = s.link.written.Swap(0)
-	return receipt, err
+	return s.sifter.Send(ctx, rows, s.try)
 }
 
-func recordOf(m message.Message) kgo.Record {
-	return kgo.Record{Key: []byte(m.Key), Value: m.Value, Timestamp: m.Time}
-}
-
-// produce gives each record's error. A record that fails takes with it those that are buffered
-// behind it in its partition, which keeps the order provided that all are buffered before any is
-// sent. That holds only once the partitions are known, so the very first record goes alone.
-func (s *sink) produce(ctx context.Context, records []kgo.Record) []error {
-	errs := make([]error, len(records))
-	if !s.primed && len(records) > 1 {
-		first := s.produce(ctx, records[:1])
-		if first[0] == nil {
-			return append(first, s.produce(ctx, records[1:])...)
-		}
-		return slices.Repeat(first, len(records))
+func (s *sink) try(ctx context.Context, rows []record.Row) (taken int, sent int64, err error) {
+	if !s.primed {
+		rows = rows[:1]
 	}
+	messages := message.FromRows(rows)
+	taken, err = s.produce(ctx, messages)
+	if len(messages) == 1 && errors.Is(err, kerr.InvalidTimestamp) {
+		// A wrong clock on either side must not cost the row, whose value holds the time too.
+		messages[0].Time = noTimestamp
+		taken, err = s.produce(ctx, messages)
+	}
+	s.primed = s.primed || taken > 0
+
+	switch tooLarge := isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge); {
+	case tooLarge || isAny(err, kerr.InvalidRecord, kerr.InvalidTimestamp):
+		err = &sift.Objection{Cause: err.Error(), Certain: tooLarge}
+	case err != nil:
+		err = s.explain(err)
+	}
+	return taken, s.link.written.Swap(0), err
+}
+
+// produce says how many leading messages were stored, and why the next was not. A record that
+// fails takes with it those behind it in its partition, which keeps their order.
+func (s *sink) produce(ctx context.Context, messages []message.Message) (int, error) {
+	errs := make([]error, len(messages))
 	var answered sync.WaitGroup
-	answered.Add(len(records))
-	for i := range records {
-		s.client.Produce(ctx, &records[i], func(_ *kgo.Record, err error) {
+	answered.Add(len(messages))
+	for i, m := range messages {
+		s.client.Produce(ctx, &kgo.Record{Key: []byte(m.Key), Value: m.Value, Timestamp: m.Time}, func(_ *kgo.Record, err error) {
 			errs[i] = err
 			answered.Done()
 		})
 	}
 	_ = s.client.Flush(ctx) // if ctx ends, the client is closed and fails each record
 	answered.Wait()
-	s.primed = s.primed || errs[0] == nil
-	return errs
+	if failed := slices.IndexFunc(errs, func(err error) bool { return err != nil }); failed >= 0 {
+		return failed, errs[failed]
+	}
+	return len(messages), nil
 }
 
 func (s *sink) Close() error {
 	s.client.Close()
 	return nil
-}
-
-func blamesRow(err error) bool {
-	return isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp)
 }
 
 func (s *sink) explain(err error) error {

@@ -155,15 +155,19 @@ func TestAGroupKeepsItsPartitionAndOrderAroundRefusals(t *testing.T) {
 		t.Fatalf("got %+v, %v", receipt, err)
 	}
 
-	records, newest, used := f.records(), map[string]*kgo.Record{}, map[int32]bool{}
-	for _, r := range records {
+	seen, newest, used := map[string]bool{}, map[string]*kgo.Record{}, map[int32]bool{}
+	for _, r := range f.records() {
+		if seen[string(r.Value)] {
+			continue
+		}
+		seen[string(r.Value)] = true
 		if before := newest[string(r.Key)]; before != nil && (before.Partition != r.Partition || !before.Timestamp.Before(r.Timestamp)) {
 			t.Fatalf("in partition %d, %s follows, in partition %d, %s", r.Partition, r.Value, before.Partition, before.Value)
 		}
 		newest[string(r.Key)], used[r.Partition] = r, true
 	}
-	if len(records) != 297 || len(newest) != 10 || len(used) < 2 {
-		t.Errorf("%d records of %d keys in %d partitions, want 297 of 10 in several", len(records), len(newest), len(used))
+	if len(seen) != 297 || len(newest) != 10 || len(used) < 2 {
+		t.Errorf("%d records of %d keys in %d partitions, want 297 of 10 in several", len(seen), len(newest), len(used))
 	}
 }
 

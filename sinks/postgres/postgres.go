@@ -18,7 +18,7 @@ import (
 
 	"tidegate/record"
 	"tidegate/sinks"
-	"tidegate/sinks/internal/settle"
+	"tidegate/sinks/internal/sift"
 )
 
 // The key holds the time because a TimescaleDB hypertable needs that, and starts with it because
@@ -58,6 +58,7 @@ type sink struct {
 	conn   *pgconn.PgConn
 	insert string
 	batch  []byte
+	sifter sift.Sifter
 }
 
 func (d destination) Open(ctx context.Context, _ sinks.Env) (sinks.Sink, error) {
@@ -96,26 +97,26 @@ func (s *sink) exec(ctx context.Context, batch []byte) error {
 }
 
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
-	var sent int64
-	receipt, err := settle.Rows(len(rows), func(indexes []int) []error {
-		s.batch = append(s.batch[:0], '[')
-		for _, i := range indexes {
-			s.batch = append(rows[i].AppendJSON(s.batch), ',')
-		}
-		s.batch[len(s.batch)-1] = ']'
-		replaceNUL(s.batch)
-		sent += int64(len(s.insert) + len(s.batch))
+	return s.sifter.Send(ctx, rows, s.try)
+}
 
-		err := s.exec(ctx, s.batch)
-		if blamesRow(serverError(err)) {
-			err = settle.Refusal(err)
-		} else if err != nil {
-			err = s.explain(err)
-		}
-		return slices.Repeat([]error{err}, len(indexes))
-	})
-	receipt.Bytes = sent
-	return receipt, err
+func (s *sink) try(ctx context.Context, rows []record.Row) (taken int, sent int64, err error) {
+	s.batch = append(s.batch[:0], '[')
+	for i := range rows {
+		s.batch = append(rows[i].AppendJSON(s.batch), ',')
+	}
+	s.batch[len(s.batch)-1] = ']'
+	replaceNUL(s.batch)
+	sent = int64(len(s.insert) + len(s.batch))
+
+	switch err := s.exec(ctx, s.batch); {
+	case err == nil:
+		return len(rows), sent, nil
+	case blamesRow(serverError(err)):
+		return 0, sent, &sift.Objection{Cause: err.Error()}
+	default:
+		return 0, sent, s.explain(err)
+	}
 }
 
 // replaceNUL turns \u0000, which jsonb cannot hold and a serial port's noise often does, into \ufffd.
@@ -160,7 +161,7 @@ func serverError(err error) *pgconn.PgError {
 }
 
 // blamesRow wants a named constraint or index, because a missing partition, a new NOT NULL
-// column and a transaction id wraparound share these codes, and would refuse every row.
+// column and a transaction id wraparound share these codes, and are no fault of the row.
 func blamesRow(e *pgconn.PgError) bool {
 	return strings.HasPrefix(e.Code, badData) ||
 		e.ConstraintName != "" && (strings.HasPrefix(e.Code, badConstraint) || e.Code == limitExceeded)

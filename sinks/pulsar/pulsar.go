@@ -6,6 +6,7 @@
 package pulsar
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ import (
 	"tidegate/record"
 	"tidegate/sinks"
 	"tidegate/sinks/internal/message"
-	"tidegate/sinks/internal/settle"
+	"tidegate/sinks/internal/sift"
 )
 
 const (
@@ -41,6 +42,7 @@ type sink struct {
 	client   pulsar.Client
 	producer pulsar.Producer
 	alive    context.Context // ends with the client's first warning
+	sifter   sift.Sifter
 }
 
 func (d destination) Open(ctx context.Context, _ sinks.Env) (sinks.Sink, error) {
@@ -114,71 +116,54 @@ func (d destination) producerOptions() pulsar.ProducerOptions {
 }
 
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
-	messages := message.FromRows(rows)
-	var sent int64
-	receipt, err := settle.Rows(len(messages), func(indexes []int) []error {
-		batch := make([]pulsar.ProducerMessage, len(indexes))
-		for n, i := range indexes {
-			m := messages[i]
-			batch[n] = pulsar.ProducerMessage{Key: m.Key, EventTime: m.Time, Payload: m.Value}
-			sent += int64(len(m.Key) + len(m.Value) + messageOverhead)
-		}
-		errs := s.publish(ctx, batch)
-		if tooLarge(context.Cause(s.alive)) { // after the broker's refusal, the client hears no more receipts
-			s.Close()
-			if err := s.connect(ctx); err != nil {
-				return slices.Repeat([]error{explain(err)}, len(indexes))
-			}
-		}
-		for n, err := range errs {
-			if tooLarge(err) {
-				errs[n] = settle.Refusal(err)
-			} else if err != nil {
-				errs[n] = explain(err)
-			}
-		}
-		return errs
-	})
-	receipt.Bytes = sent
-	return receipt, err
+	return s.sifter.Send(ctx, rows, s.try)
 }
 
-// publish gives each message's error.
-func (s *sink) publish(ctx context.Context, batch []pulsar.ProducerMessage) []error {
+func (s *sink) try(ctx context.Context, rows []record.Row) (taken int, sent int64, err error) {
+	messages := message.FromRows(rows[:min(len(rows), maxPending)])
+	for _, m := range messages {
+		sent += int64(len(m.Key) + len(m.Value) + messageOverhead)
+	}
+	switch taken, err = s.publish(ctx, messages); {
+	case err == nil:
+		return taken, sent, nil
+	case !tooLarge(err):
+		return taken, sent, explain(err)
+	case s.alive.Err() != nil: // the broker refused, after which the client hears no more receipts
+		s.Close()
+		if err := s.connect(ctx); err != nil {
+			return taken, sent, explain(err)
+		}
+	}
+	return taken, sent, &sift.Objection{Cause: err.Error(), Certain: true}
+}
+
+// publish says how many leading messages were stored, and why the next was not.
+func (s *sink) publish(ctx context.Context, messages []message.Message) (int, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	alive := s.alive
 	defer context.AfterFunc(alive, func() { cancel(context.Cause(alive)) })()
 
-	type answer struct {
-		index int
-		err   error
+	answers := make([]chan error, len(messages))
+	for i, m := range messages {
+		answers[i] = make(chan error, 1) // the client may answer after this call has given up
+		s.producer.SendAsync(ctx, &pulsar.ProducerMessage{Key: m.Key, EventTime: m.Time, Payload: m.Value},
+			func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { answers[i] <- err })
 	}
-	answers := make(chan answer, len(batch)) // the client may answer after this call has given up
-	for i := range batch {
-		s.producer.SendAsync(ctx, &batch[i], func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
-			answers <- answer{i, err}
-		})
-		if (i+1)%maxPending == 0 || i+1 == len(batch) {
-			_ = s.producer.FlushWithCtx(ctx) // each message gets its own error
-		}
-	}
+	_ = s.producer.FlushWithCtx(ctx) // each message gets its own error
 
-	errs := slices.Repeat([]error{context.Canceled}, len(batch))
-	for left := len(batch); left > 0 && (len(answers) > 0 || ctx.Err() == nil); {
+	for i, answer := range answers {
 		select {
-		case a := <-answers:
-			errs[a.index] = a.err
-			left--
+		case err := <-answer:
+			if err != nil {
+				return i, cmp.Or(context.Cause(ctx), err)
+			}
 		case <-ctx.Done():
+			return i, context.Cause(ctx)
 		}
 	}
-	for i, err := range errs {
-		if err != nil && ctx.Err() != nil {
-			errs[i] = context.Cause(ctx)
-		}
-	}
-	return errs
+	return len(messages), nil
 }
 
 func (s *sink) Connection() context.Context { return s.alive }

@@ -6,6 +6,18 @@
   <artifactId>pulsar</artifactId>
   <version>1</version>
   <packaging>pom</packaging>
+  <!-- Pulsar's own choice of versions. Maven alone mixes releases of one library. -->
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>org.apache.pulsar</groupId>
+        <artifactId>pulsar</artifactId>
+        <version>4.2.4</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
   <dependencies>
     <dependency>
       <groupId>org.apache.pulsar</groupId>
