@@ -42,6 +42,7 @@ func newRootCommand(factories []sinks.Factory) *cobra.Command {
 		newReplayCommand(factories),
 		newStatusCommand(factories),
 		newTapCommand(factories),
+		newExportCommand(factories),
 		newPortsCommand(),
 		newProbeCommand(),
 		newVersionCommand(),

@@ -316,6 +316,7 @@ func TestEverySyncIsNeeded(t *testing.T) {
 			s.ignoreSync = func() bool { return slices.Contains(syncSites(), site) }
 			err = s.run()
 		}
+		must(t, newSimulation(settings, seed-1, batchesPerSchedule).run()) // or the failure proves nothing
 		if t.Logf("without %s, seed %d: %.90v", site, seed-1, err); err == nil {
 			t.Errorf("nothing goes wrong without %s", site)
 		}

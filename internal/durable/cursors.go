@@ -29,7 +29,7 @@ type saved struct {
 	notices []notice
 }
 
-// save writes the cursors file. Until establish has succeeded, it does nothing.
+// save writes the cursors file. While there is none, it does nothing.
 func (o *outbox) save(sync bool) error {
 	o.saving.Lock()
 	defer o.saving.Unlock()

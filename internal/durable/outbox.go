@@ -64,7 +64,7 @@ type outbox struct {
 
 	saving      sync.Mutex // guards the next four; taken before mu
 	cursors     *store.Twin
-	established bool // both copies of the cursors file are in place
+	established bool // there is a cursors file to overwrite
 	unsynced    int  // writes of it since the last sync
 	encoded     wire.Writer
 

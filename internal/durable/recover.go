@@ -56,6 +56,7 @@ func (r *recovery) loadCursors() (extents [classes]store.Extent) {
 	if len(r.entries) > 0 {
 		extents, loaded, faults = o.load()
 	}
+	o.established = loaded // so that a full disk does not stop them being saved
 	switch {
 	case !loaded:
 		o.subscribe(r.config.Sinks, 0)

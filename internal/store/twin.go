@@ -24,6 +24,7 @@ type Twin struct {
 	name       string
 	generation uint64 // the greatest in either copy
 	spare      int    // the copy to write next
+	inherited  bool   // the other copy is as Load found it, and its writer may not have synced it
 	sizes      [2]int64
 	buffer     []byte // Overwrite's
 }
@@ -53,7 +54,7 @@ func (t *Twin) Load(read func(body io.Reader) error) (loaded bool, faults []stri
 		}
 		switch name := t.name + copySuffixes[c.index]; {
 		case c.err == nil && !loaded:
-			loaded, t.spare = true, 1-c.index
+			loaded, t.inherited, t.spare = true, true, 1-c.index
 		case errors.Is(c.err, fs.ErrNotExist):
 			if t.generation > 1 {
 				faults = append(faults, name+" is missing")
@@ -131,32 +132,40 @@ func (t *Twin) install(scratch File, size int64) error {
 	if err := t.dir.SyncDir(); err != nil {
 		return err
 	}
-	t.sizes[t.spare], t.spare = size, 1-t.spare
+	t.sizes[t.spare], t.spare, t.inherited = size, 1-t.spare, false
 	return nil
 }
 
 // Overwrite writes a small value over the spare copy, which costs one write and at most one
-// sync, and needs no free room. Both copies must have been made by Replace since Load.
-// Without sync, a power cut may bring back any value since the last synced one.
+// sync, and needs no free room. Both copies must exist. Without sync, a power cut may bring back
+// any value since the last synced one.
 func (t *Twin) Overwrite(body []byte, sync bool) error {
-	file, err := t.dir.Edit(t.name + copySuffixes[t.spare])
+	if t.inherited {
+		if err := t.edit(1-t.spare, nil, true); err != nil {
+			return err
+		}
+		t.inherited = false
+	}
+	t.generation++
+	t.buffer = append(appendCopyHead(t.buffer[:0], t.generation, int64(len(body)), checksum(0, body)), body...)
+	t.sizes[t.spare] = max(t.sizes[t.spare], int64(len(t.buffer)))
+	err := t.edit(t.spare, t.buffer, sync)
+	if err == nil && sync {
+		t.spare = 1 - t.spare
+	}
+	return err
+}
+
+func (t *Twin) edit(index int, data []byte, sync bool) error {
+	file, err := t.dir.Edit(t.name + copySuffixes[index])
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	t.generation++
-	t.buffer = append(appendCopyHead(t.buffer[:0], t.generation, int64(len(body)), checksum(0, body)), body...)
-	if _, err := file.WriteAt(t.buffer, 0); err != nil {
+	if _, err := file.WriteAt(data, 0); err != nil || !sync {
 		return err
 	}
-	if t.sizes[t.spare] = max(t.sizes[t.spare], int64(len(t.buffer))); !sync {
-		return nil
-	}
-	if err := file.Sync(); err != nil {
-		return err
-	}
-	t.spare = 1 - t.spare
-	return nil
+	return file.Sync()
 }
 
 // Len gives the length of the file that was last loaded or synced.

@@ -87,7 +87,7 @@ func TestAPowerCutNeverGoesBehindTheSyncedValue(t *testing.T) {
 	twin, synced := store.NewTwin(dir, "value"), 0
 	replace(t, twin, "0")
 	replace(t, twin, "0")
-	dir.Observer = func(op faultfs.Op, _ string, _ int) bool {
+	observer := func(op faultfs.Op, _ string, _ int) bool {
 		got, _ := load(dir.PowerCut(random))
 		if n, err := strconv.Atoi(strings.TrimSpace(got)); err != nil || n < synced {
 			t.Fatalf("before a %s: got %q after %d was synced", op, got, synced)
@@ -95,6 +95,12 @@ func TestAPowerCutNeverGoesBehindTheSyncedValue(t *testing.T) {
 		return true
 	}
 	for n := 1; n < 500; n++ {
+		if random.IntN(3) == 0 {
+			dir = dir.Killed()
+			twin = store.NewTwin(dir, "value")
+			twin.Load(func(io.Reader) error { return nil })
+		}
+		dir.Observer = observer
 		value, way := strconv.Itoa(n)+strings.Repeat(" ", random.IntN(500)), random.IntN(3)
 		if way == 0 {
 			replace(t, twin, value)
