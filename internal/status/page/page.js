@@ -4,7 +4,7 @@ const $ = id => document.getElementById(id);
 
 function el(tag, className, ...children) {
   const node = document.createElement(tag);
-  node.className = className;
+  if (className) node.className = className;
   node.append(...children.filter(child => child));
   return node;
 }
