@@ -1,10 +1,14 @@
 # Everything here needs only Go and make, except `lint` (golangci-lint) and `interop` (see docs).
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+# A release is its tag. Anything else sorts by its commit's time, so that dpkg sees an upgrade.
+VERSION ?= $(shell (git describe --tags --match 'v[0-9]*' || TZ=UTC git log -1 --abbrev=7 --date=format-local:%Y%m%d.%H%M%S --format=0.0.0+%cd.%h || echo 0.0.0) 2>/dev/null | sed 's/^v//')
 RELEASE := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X tidegate/internal/cli.version=$(VERSION)'
-TARGETS := armv6 armv7 arm64 amd64
+TARGETS ?= armv6 armv7 arm64 amd64
+FLAVOURS ?= tidegate tidegate-full
+FLAVOUR ?= tidegate
+OUT ?= dist
 
-.PHONY: build test lint interop demo dist clean $(TARGETS:%=dist-%)
+.PHONY: build test lint interop demo dist clean install test-packages
 
 build:
 	$(RELEASE) -o bin/ ./cmd/...
@@ -35,14 +39,20 @@ demo:
 	@$(RELEASE) -o bin/ ./cmd/tidegate ./cmd/firmware-sim
 	@exec bin/firmware-sim demo --tidegate bin/tidegate $(if $(FOR),--for $(FOR))
 
-dist: $(TARGETS:%=dist-%)
+# Tarballs, Debian packages and checksums.
+dist:
+	VERSION='$(VERSION)' TARGETS='$(TARGETS)' FLAVOURS='$(FLAVOURS)' OUT='$(OUT)' packaging/dist.sh
 
-dist-armv6: PLATFORM := GOARCH=arm GOARM=6
-dist-armv7: PLATFORM := GOARCH=arm GOARM=7
-dist-arm64: PLATFORM := GOARCH=arm64
-dist-amd64: PLATFORM := GOARCH=amd64
-$(TARGETS:%=dist-%): dist-%:
-	GOOS=linux $(PLATFORM) $(RELEASE) -o dist/linux-$*/ ./cmd/tidegate ./cmd/tidegate-full
+# make build && sudo make install. With FLAVOUR=tidegate-full, that becomes the tidegate command.
+install: bin/$(FLAVOUR)
+	packaging/install.sh $<
+
+bin/$(FLAVOUR): go.mod $(shell find . -name '*.go' ! -name '*_test.go')
+	$(RELEASE) -o $@ ./cmd/$(FLAVOUR)
+
+# Installs the packages in a private copy of the system. Needs root, dpkg and systemd's tools.
+test-packages:
+	test/packaged/run.sh
 
 clean:
 	rm -rf bin dist
