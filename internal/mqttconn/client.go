@@ -93,6 +93,10 @@ func (s Settings) pahoOptions(o Options, c *conn) *paho.ClientOptions {
 		SetKeepAlive(o.KeepAlive).
 		SetPingTimeout(math.MaxInt64). // the answer may queue behind a backlog; conn watches for silence
 		SetLogger(slog.New(slog.DiscardHandler))
+	if o.OnMessage != nil {
+		// If the connection ends just then, Subscribe blocks for this long. paho's default is 30 s.
+		options.SetWriteTimeout(5 * time.Second)
+	}
 	if o.Will != nil {
 		options.SetBinaryWill(o.Will.Topic, o.Will.Payload, o.Will.QoS, o.Will.Retain)
 	}

@@ -12,7 +12,8 @@ import (
 const (
 	startLength  = 2 // the bytes that are taken to begin a frame
 	longestFrame = 64
-	frameProof   = 4 // frames in a row
+	frameProof   = 4   // frames in a row
+	maxGuesses   = 100 // noise that repeats itself seems to start a frame everywhere
 )
 
 var checksums = []struct {
@@ -24,13 +25,15 @@ var checksums = []struct {
 func recogniseBinary(port sensor, samples []sample) (finding, bool) {
 	data := joined(samples)
 	data = data[max(0, len(data)-(frameProof+1)*longestFrame):]
-	for length := startLength + 2; length <= longestFrame; length++ {
+	guesses := 0
+	for length := startLength + 2; length <= longestFrame && guesses < maxGuesses; length++ {
 		last := len(data) - frameProof*length
 		for at := max(0, last-length+1); at <= last; at++ {
 			run := data[at : at+frameProof*length]
 			if !startsAlike(run, length) {
 				continue
 			}
+			guesses++
 			if f, ok := findChecksum(port, run, length); ok {
 				return try(f.sensor, samples), true
 			}

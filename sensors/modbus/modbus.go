@@ -25,6 +25,9 @@ import (
 	"tidegate/sensors/format"
 )
 
+// longestPause keeps a link that is rarely read from staying down for a whole period.
+const longestPause = 30 * time.Second
+
 type link struct {
 	address   string // host:port, or empty for RTU
 	port      serialport.Settings
@@ -133,8 +136,12 @@ func (l *link) Run(ctx context.Context, env sensors.Env, out sensors.Receiver) {
 	ticker := time.NewTicker(l.every)
 	defer ticker.Stop()
 	for {
-		p.poll(ctx)
+		var retry <-chan time.Time
+		if p.poll(ctx); !p.up {
+			retry = time.After(longestPause)
+		}
 		select {
+		case <-retry:
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
