@@ -168,24 +168,30 @@ func zones() []string {
 	return names
 }
 
-// counterUnit gives the unit in which a field keeps pace with the arrivals, or "" if none does.
+// counterUnit gives the unit of a field that counts time, or "" if it does not. A unit in the name
+// comes first, since input that was buffered arrives at any pace.
 func (f finding) counterUnit(name string) string {
 	own := slices.DeleteFunc(slices.Clone(f.readings), func(r reading) bool {
-		return r.retained || r.value(name) == "" || r.device != f.readings[len(f.readings)-1].device
+		return r.value(name) == "" || r.device != f.readings[len(f.readings)-1].device
 	})
-	if len(own) > 1 {
-		first, last := own[0], own[len(own)-1]
-		from, _ := strconv.ParseFloat(first.value(name), 64)
-		to, _ := strconv.ParseFloat(last.value(name), 64)
-		pace := (to - from) / last.arrival.Sub(first.arrival).Seconds()
-		for unit, perSecond := range map[string]float64{"s": 1, "ms": 1e3, "us": 1e6} {
-			if math.Abs(math.Log2(pace/perSecond)) < 2 {
-				return unit
-			}
-		}
+	if len(own) == 0 {
+		return ""
 	}
-	if plain := plainName(name); plain == "millis" || plain == "uptimems" {
+	first, last := own[0], own[len(own)-1]
+	from, _ := strconv.ParseFloat(first.value(name), 64)
+	to, _ := strconv.ParseFloat(last.value(name), 64)
+	const pastAnyWind = 100 // "ms" may also be metres a second
+	switch plain := plainName(name); {
+	case plain == "millis", plain == "uptimems", plain == "timems", plain == "ms" && to-from > pastAnyWind:
 		return "ms"
+	case plain == "micros":
+		return "us"
+	}
+	pace := (to - from) / last.arrival.Sub(first.arrival).Seconds()
+	for unit, perSecond := range map[string]float64{"s": 1, "ms": 1e3, "us": 1e6} {
+		if !first.retained && math.Abs(math.Log2(pace/perSecond)) < 2 {
+			return unit
+		}
 	}
 	return ""
 }

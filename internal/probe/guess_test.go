@@ -106,6 +106,13 @@ func TestRecognisesAPort(t *testing.T) {
 	}
 }
 
+func TestRecognisesACounterInABurst(t *testing.T) {
+	burst := []sample{{data: joined(portSamples("", "ms:MILLIS,temp:21.5")), arrival: at(0)}}
+	if f, _ := recognisePort(somePort, burst); !strings.Contains(f.get("time"), "trust: uptime, unit: ms") {
+		t.Error(keysOf(f))
+	}
+}
+
 func TestRecognisesNothingInNoiseOrProse(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	inputs := [][]byte{make([]byte, 500), []byte(strings.Repeat("Waiting for the sensor\n", 9)), []byte(strings.Repeat("\x80\x00\x80\xf8", 99))}

@@ -78,14 +78,20 @@ func TestInteropADeniedSubscriptionIsNoticed(t *testing.T) {
 	r.Await("a warning", func() bool { return strings.Contains(r.Log(), "ACL") })
 }
 
-func TestInteropEncryptedTransports(t *testing.T) {
+func TestInteropTLSWithAClientCertificate(t *testing.T) {
 	certificates := testserver.NewCertificates(t)
 	m := testserver.StartMosquitto(t, testserver.MosquittoOptions{
-		TLS: certificates, ClientCertificates: true, WebSocket: true, Passwords: map[string]string{"u": "hunter2"},
+		TLS: certificates, ClientCertificates: true, Passwords: map[string]string{"u": "hunter2"},
 	})
 	keys := tlsKeys(certificates) + ", username: u, password: "
 	wantDelivery(t, m.URL(), keys+"hunter2")
-	wantDelivery(t, m.WebSocketURL(), keys+"hunter2")
 	wantAdvice(t, m.URL(), keys+"hunter3", "check `username` and `password`")
 	wantAdvice(t, "tcp://"+m.Address(), "", "cannot connect")
+}
+
+// Some builds of Mosquitto, such as conda-forge's, lack WebSocket; leave this out there with -skip.
+func TestInteropWebSocket(t *testing.T) {
+	certificates := testserver.NewCertificates(t)
+	m := testserver.StartMosquitto(t, testserver.MosquittoOptions{TLS: certificates, WebSocket: true})
+	wantDelivery(t, m.WebSocketURL(), tlsKeys(certificates))
 }
