@@ -68,8 +68,8 @@ func (d *delivery) session(ctx context.Context) error {
 	}
 	defer sink.Close()
 
-	// Many sinks open without asking their server, so with rows waiting only a send proves anything.
-	if len(d.queue.Peek(1)) == 0 {
+	// Many sinks open without asking their server, so with rows due only a send proves anything.
+	if !d.flushAt.IsZero() || len(d.queue.Peek(1)) == 0 {
 		d.up()
 	}
 	opened := time.Now()

@@ -265,6 +265,17 @@ func TestAnIdleSinkNoticesALostConnection(t *testing.T) {
 	})
 }
 
+func TestASinkIsBackWhileItGathers(t *testing.T) {
+	s := &script{}
+	s.run(t, sinks.Options{Flush: time.Hour}, 0, func(t *testing.T, queue *sinktest.Queue, d *sinktest.Delivery) {
+		queue.Add(sinktest.Rows(0, 1)...)
+		time.Sleep(time.Minute)
+		s.cut()
+		time.Sleep(time.Minute)
+		requireLogged(t, d, 1, 1)
+	})
+}
+
 func TestAStopWaitsBrieflyForASend(t *testing.T) {
 	for takes, left := range map[time.Duration]int{time.Second: 0, 30 * time.Second: 1} {
 		s := &script{send: func(ctx context.Context, _ []record.Row) (sinks.Receipt, error) {
