@@ -191,14 +191,16 @@ func appendField(dst []byte, f record.Field) []byte {
 }
 
 // appendName puts a backslash before the escaped characters. What the protocol has no escape
-// for, or servers disagree on, is written as in a URL: controls, backslashes and the encoded ones.
+// for, or servers disagree on, is written as in a URL: controls, backslashes, bytes that are
+// not UTF-8, and the encoded characters.
 func appendName(dst []byte, name, escaped, encoded string) []byte {
-	for _, r := range name {
+	for i, r := range name {
+		notText := r == utf8.RuneError && !strings.HasPrefix(name[i:], "\uFFFD")
 		switch {
 		case r > '=' && r < 0x7f && r != '\\':
 			dst = append(dst, byte(r))
-		case r < ' ' || r == 0x7f || r == '\\' || strings.ContainsRune(encoded, r):
-			dst = append(dst, '%', hexDigits[r>>4], hexDigits[r&15])
+		case r < ' ' || r == 0x7f || r == '\\' || notText || strings.ContainsRune(encoded, r):
+			dst = append(dst, '%', hexDigits[name[i]>>4], hexDigits[name[i]&15])
 		case strings.ContainsRune(escaped, r):
 			dst = append(dst, '\\', byte(r))
 		default:
