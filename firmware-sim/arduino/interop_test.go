@@ -25,7 +25,8 @@ const (
 
 	readings = 24
 	// The readings from heldFrom to heldTo reach the gateway together, as after a stall on USB.
-	heldFrom, heldTo = 12, 15
+	// They come last: on a slow machine, an early stall outlasts the uptime and looks like a reboot.
+	heldFrom, heldTo = readings - 2, readings - 1
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

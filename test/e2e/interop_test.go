@@ -3,10 +3,14 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,6 +51,28 @@ func TestInteropARMBuildsUnderQEMU(t *testing.T) {
 			embeddedJourney(t, append(target.emulator, binary)...).run(t)
 		})
 	}
+}
+
+func TestInteropResultsAndTheAlarmGetOutWhileTheDiskIsFull(t *testing.T) {
+	g := newGateway(t)
+	card := filepath.Join(g.Dir, "card")
+	harness.Must(t, os.Mkdir(card, 0o700))
+	// The daemon gets a small file system that only it has mounted, which needs no privilege.
+	g.Command = []string{
+		"unshare", "--map-root-user", "--mount",
+		"sh", "-c", `mount -t tmpfs -o size=4m card "$0" && exec "$@"`, card, harness.Build(t, "tidegate"),
+	}
+	g.Start()
+	g.requireTrueResults()
+
+	filler := fmt.Sprintf("/proc/%d/root%s/filler", g.PID(), card)
+	if err := os.WriteFile(filler, make([]byte, 4<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk gave %v", err)
+	}
+	g.requireAlarmAndResults()
+
+	harness.Must(t, os.Remove(filler))
+	g.requireRecovery()
 }
 
 // killedConfig has no dedupe: only the daemon's own bookkeeping keeps a redelivery from counting twice.
