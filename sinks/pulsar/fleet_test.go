@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsar/log"
+
 	"tidegate/internal/testserver"
 	"tidegate/record"
 	"tidegate/sinks"
@@ -38,16 +41,33 @@ func (b broker) target(t testing.TB) sinktest.Target {
 		Factory: Factory, Address: b.TLSAddress, Ordered: true, Stop: b.Stop, Start: b.Start,
 		Settings:   func(address string) string { return b.login(address, b.Token) },
 		WrongLogin: b.login, LoginCause: "check `token`",
-		Spoil: func(row *record.Row) { bloat(row, brokerLimit) },
-		Stored: func() (stored []sinktest.Stored) {
-			for _, m := range b.Read("tidegate") {
-				s := sinktest.ParseJSON(t, []byte(m.Value))
-				s.Time = record.TimeOf(time.UnixMilli(m.Time))
-				stored = append(stored, s)
-			}
-			return stored
-		},
+		Spoil:  func(row *record.Row) { bloat(row, brokerLimit) },
+		Stored: func() []sinktest.Stored { return b.stored(t, "tidegate") },
 	}
+}
+
+// stored reads with the Go client, which starts far sooner than the Java one of Read.
+func (b broker) stored(t testing.TB, topic string) (stored []sinktest.Stored) {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	client, err := pulsar.NewClient(pulsar.ClientOptions{
+		URL: plainScheme + b.Address(), Authentication: pulsar.NewAuthenticationToken(b.Token), Logger: log.DefaultNopLogger(),
+	})
+	must(err)
+	defer client.Close()
+	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: topic, StartMessageID: pulsar.EarliestMessageID()})
+	must(err)
+	for reader.HasNext() {
+		m, err := reader.Next(t.Context())
+		must(err)
+		s := sinktest.ParseJSON(t, m.Payload())
+		s.Time = record.TimeOf(m.EventTime())
+		stored = append(stored, s)
+	}
+	return stored
 }
 
 // bloat adds text that does not compress.
@@ -130,8 +150,8 @@ func TestInteropPulsar(t *testing.T) {
 		bloat(&rows[7], 300_000)
 		send(t, settings+"topic: small", rows, 7)
 		stored := map[string]bool{}
-		for _, m := range b.Read("small") {
-			stored[m.Value] = true
+		for _, m := range b.stored(t, "small") {
+			stored[m.ID] = true
 		}
 		if len(stored) != 19 {
 			t.Errorf("%d rows are stored, want 19", len(stored))

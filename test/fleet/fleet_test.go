@@ -37,8 +37,9 @@ func shipped(t *testing.T, name string, pairs ...string) string {
 	return strings.NewReplacer(pairs...).Replace(string(text))
 }
 
+// gatewayConfig adds a sink that shows the test how far a gateway is.
 func gatewayConfig(t *testing.T) string {
-	return shipped(t, "gateway.yaml", "size: 1m", "size: 1s")
+	return shipped(t, "gateway.yaml", "size: 1m", "size: 1s", "sinks:\n", "sinks:\n  screen: {type: stdout}\n")
 }
 
 type gateway struct {
@@ -56,7 +57,7 @@ func startGateways(t *testing.T, config string, links []*testserver.Proxy, env .
 		scenario := fmt.Sprintf("{seed: %d, devices: {node: {model: json, every: %dms, copies: 2}}}", i+1, 100*(i+1))
 		g := gateway{region: region, link: links[i], devices: harness.OpenDevices(t, scenario, sim.Options{Broker: broker.URL()})}
 		if region == "south" { // open rows, for the roll-ups to skip
-			config = strings.Replace(config, "size: 1s", "size: 1s\n    update_every: 500ms", 1)
+			config = strings.Replace(config, "size: 1s", "size: 1s\n    update_every: 1s", 1)
 		}
 		g.Daemon = harness.NewDaemon(t, config, append([]string{
 			fmt.Sprint("GATEWAY=barn-", i), "REGION=" + region, "MQTT_BROKER=" + broker.URL(), "KAFKA_BROKERS=" + g.link.Address(),
@@ -73,21 +74,14 @@ func startGateways(t *testing.T, config string, links []*testserver.Proxy, env .
 	return gateways
 }
 
-// closed gives the windows that the gateway has stored, delivered or not.
+// closed gives the windows that the gateway has closed, delivered or not.
 func (g gateway) closed(t *testing.T) harness.Rows {
-	rows, log, status := g.Run("export", "--streams", "minute")
-	if status != 0 {
-		t.Fatalf("export ended with %d:\n%s", status, log)
-	}
-	return harness.ParseRows(t, rows).Where(func(r harness.Row) bool { return !r.Open })
+	return g.Rows().Unique(t).Where(func(r harness.Row) bool { return !r.Open })
 }
 
 func (g gateway) awaitWindows(t *testing.T, more int) {
 	count := len(g.closed(t))
-	g.Wait("windows to close", func() bool {
-		time.Sleep(size / 4) // each look starts a process
-		return len(g.closed(t)) >= count+more
-	})
+	g.Wait("windows to close", func() bool { return len(g.closed(t)) >= count+more })
 }
 
 // misbehave cuts the first gateway off for ten windows, and kills the second after the server has
@@ -112,7 +106,6 @@ func misbehave(t *testing.T, gateways []gateway) time.Time {
 	until := time.Now().Truncate(size)
 	for _, g := range gateways {
 		g.Wait("the last window", func() bool {
-			time.Sleep(size / 4)
 			return slices.ContainsFunc(g.closed(t), func(r harness.Row) bool { return r.End.After(until) })
 		})
 		g.devices.Pause()

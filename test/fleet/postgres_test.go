@@ -16,8 +16,8 @@ func TestInteropPostgresRollsUpToTheTruth(t *testing.T) {
 	for range 3 {
 		links = append(links, testserver.StartProxy(t, db.Address()))
 	}
-	config, _, _ := strings.Cut(gatewayConfig(t), "sinks:")
-	config += `sinks: {fleet: {type: postgres, url: "` + strings.Replace(db.URL(), db.Address(), "${UPSTREAM}", 1) + `"}}`
+	config, _, _ := strings.Cut(gatewayConfig(t), "  fleet:")
+	config += `  fleet: {type: postgres, url: "` + strings.Replace(db.URL(), db.Address(), "${UPSTREAM}", 1) + `"}`
 	gateways := startGateways(t, config, links)
 
 	query := "SELECT to_json(totals) FROM (" + shipped(t, "rollup.postgres.sql", ";", "") + ") totals"

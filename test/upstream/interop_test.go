@@ -44,13 +44,18 @@ func window(start time.Time, tags map[string]string) harness.Row {
 	return harness.Row{Gateway: tags["gateway"], Start: start, End: start.Add(size), Tags: tags, Fields: map[string]any{}}
 }
 
+// isResult is false for the row's own keys, which line protocol has to carry as fields.
+func isResult(field string) bool { return !slices.Contains([]string{"end", "open", "unsynced"}, field) }
+
 func startInfluxDB(t *testing.T) upstream {
 	db := testserver.StartInfluxDB(t, testserver.Login{})
 	return upstream{db.Server, fmt.Sprintf("{type: influx, url: %q, database: %s}", db.URL(), testserver.Database), func() (rows harness.Rows) {
 		for _, point := range db.Query("SELECT * FROM quick GROUP BY *") {
 			row := window(time.Unix(0, point.Time), point.Tags)
 			for name, number := range point.Numbers {
-				row.Fields[name] = number
+				if isResult(name) {
+					row.Fields[name] = number
+				}
 			}
 			rows = append(rows, row)
 		}
@@ -63,8 +68,12 @@ func startVictoriaMetrics(t *testing.T) upstream {
 	return upstream{vm.Server, fmt.Sprintf("{type: influx, url: %q, database: %s}", vm.URL(), testserver.Database), func() harness.Rows {
 		rows := map[string]harness.Row{}
 		for _, series := range vm.Export(`{gateway="barn-1"}`) {
+			name := strings.TrimPrefix(series.Metric["__name__"], "quick_")
+			if !isResult(name) {
+				continue
+			}
 			for i, at := range series.Timestamps {
-				key, name := fmt.Sprint(series.Metric["device"], " ", at), strings.TrimPrefix(series.Metric["__name__"], "quick_")
+				key := fmt.Sprint(series.Metric["device"], " ", at)
 				if rows[key].Fields == nil {
 					rows[key] = window(time.UnixMilli(at), series.Metric)
 				}
