@@ -56,7 +56,7 @@ func fetchReport(cmd *cobra.Command, source *configFlag) (*status.Report, error)
 	}
 	report.Problems = append(report.Problems, status.Problem{
 		Severity: status.Warning, Subject: "config", Next: "`tidegate check` says why",
-		What: source.path + " cannot be loaded, so the next start would fail",
+		What: source.path + " does not load in this shell, so the next start may fail",
 	})
 	return report, nil
 }

@@ -56,7 +56,7 @@ func TestStatusWorksWhileTheConfigIsBroken(t *testing.T) {
 	g := startGateway(t, config)
 	g.WriteConfig("sensors: [")
 	stdout, _, _ := g.Run("status")
-	wantAll(t, stdout, "barn is working", "the next start would fail")
+	wantAll(t, stdout, "barn is working", "the next start may fail")
 }
 
 func TestTheListenerWantsItsTokenAndItsOwnHost(t *testing.T) {

@@ -25,7 +25,7 @@ function scaled(value, units) {
   return `${Math.max(0, Math.round(value / size))}${name}`;
 }
 const duration = seconds => scaled(seconds, [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]]);
-const bytes = n => scaled(n, [[2 ** 30, " GiB"], [2 ** 20, " MiB"], [2 ** 10, " KiB"], [1, " B"]]);
+const bytes = n => scaled(n, [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]]);
 
 async function get(path) {
   const response = await fetch(new URL(path, location.origin + location.pathname), {signal: AbortSignal.timeout(20000)});
@@ -40,8 +40,9 @@ const reports = [];
 function rate(kind, name, total, noun) {
   const [then, now] = [reports[0], reports.at(-1)];
   const [before, after] = [then, now].map(report => report[kind].find(part => part.name === name));
-  if (!before || then === now) return el("p", "rate", bold("…"), el("span", "faint", `${noun} a second`));
-  const perSecond = Math.max(0, total(after) - total(before)) / ((now.seen - then.seen) / 1000);
+  const seconds = between(then.now, now.now);
+  if (!before || seconds <= 0) return el("p", "rate", bold("…"), el("span", "faint", `${noun} a second`));
+  const perSecond = Math.max(0, total(after) - total(before)) / seconds;
   const [value, unit] = perSecond >= 1 ? [perSecond, "second"] : [perSecond * 60, "minute"];
   return el("p", "rate", bold(number(Math.round(value * 10) / 10)), el("span", "faint", `${noun} a ${unit}`));
 }
@@ -50,7 +51,7 @@ const linkBadge = link => link.up ? badge("good", "up") : link.cause ? badge("fa
 const tally = (...pairs) => faint(pairs.filter(([n], i) => n || !i).map(([n, what]) => `${number(n)} ${what}`).join(" · "));
 
 function showReport(report) {
-  reports.push({...report, seen: performance.now()});
+  reports.push(report);
   reports.splice(0, reports.length - 60);
   document.title = `${report.gateway} · tidegate`;
   $("gateway").textContent = report.gateway;
@@ -73,7 +74,7 @@ function showReport(report) {
   fill("sinks", report.sinks.map(s => el("li", "card",
     head(bold(s.name), linkBadge(s.link)), rate("sinks", s.name, s => s.delivered, "rows"),
     tally([s.delivered, `delivered (${bytes(s.bytes_sent)})`], [s.backlog, "waiting"], [s.refused, "refused"], [s.dropped, "dropped"]),
-    faint(`${s.streams.join(", ")} to ${s.link.to}`))));
+    faint(`Sends ${s.streams.join(", ")} to ${s.link.to}`))));
 }
 
 function showVerdict(tone, text) {
@@ -154,7 +155,7 @@ async function showDevices() {
 
   const skipped = page.matching - page.left, last = page.devices.at(-1);
   lastOnPage = last && `${last.sensor}/${last.name}`;
-  $("range").textContent = last ? `${number(skipped + 1)} to ${number(skipped + page.devices.length)} of ${number(page.matching)}` : "";
+  $("range").textContent = last && page.matching > page.devices.length ? `${number(skipped + 1)} to ${number(skipped + page.devices.length)} of ${number(page.matching)}` : "";
   $("previous").disabled = pageStarts.length === 1;
   $("next").disabled = page.left <= page.devices.length;
   $("previous").hidden = $("next").hidden = $("previous").disabled && $("next").disabled;
