@@ -44,7 +44,9 @@ keep up misses lines and says so; it never slows the daemon.`,
 		}
 		stderr := cmd.ErrOrStderr()
 		tap.Started = func() { fmt.Fprintf(stderr, "following %s; Ctrl-C ends it\n", following) }
-		tap.Missed = func(lines int) { fmt.Fprintf(stderr, "missed %d lines, because they were not read fast enough\n", lines) }
+		tap.Missed = func(lines int) {
+			fmt.Fprintf(stderr, "missed %d lines, because they were not read fast enough\n", lines)
+		}
 		return tap.Follow(untilSignal(cmd.Context()), cfg.State.Dir, cmd.OutOrStdout())
 	}
 	return cmd

@@ -135,7 +135,9 @@ type deviceTrouble struct {
 var deviceTroubles = []deviceTrouble{
 	{
 		func(d Device) bool { return d.HoldsBack != "" },
-		func(d Device) string { return "its slow time holds back window " + d.HoldsBack + " for its whole group" },
+		func(d Device) string {
+			return "its slow time holds back window " + d.HoldsBack + " for its whole group"
+		},
 		"hold a window back", "set its clock, or use `trust: offset`, or add `device` to group_by",
 	},
 	{

@@ -87,7 +87,9 @@ func (t table) heading(cells ...any) {
 	t.row(cells...)
 }
 
-func (u Usage) String() string { return setting.FormatSize(u.Used) + " of " + setting.FormatSize(u.Limit) }
+func (u Usage) String() string {
+	return setting.FormatSize(u.Used) + " of " + setting.FormatSize(u.Limit)
+}
 
 func (r *Report) linkWord(l Link) string {
 	switch {
