@@ -184,3 +184,23 @@ func TestALostBrokerDoesNotStallASerialDevice(t *testing.T) {
 	r.wait(61 * time.Second)
 	r.want("w", "12:00:00 v_sum=1")
 }
+
+func TestTheFirstSynchronisationMovesOnlyMappingsThatWereMadeWithoutIt(t *testing.T) {
+	for _, trust := range []string{"offset", "uptime"} {
+		r := newRig(t, "sensors: {s: {type: mqtt, topics: t, time: {field: ts, trust: "+trust+"}}}")
+		send := func(device string, minutes, v int) { r.send(`{"device":%q,"v":%d,"ts":%d}`, device, v, 200_000_000+minutes*60_000) }
+		if trust == "offset" {
+			send = func(device string, minutes, v int) { r.send(`{"device":%q,"v":%d,"ts":%d}`, device, v, 1_000_000_000+minutes*60) }
+		}
+		r.restart(0)
+		send("old", 0, 1)
+		r.skew, r.unsynced = -48*time.Hour, true
+		r.powerCycle(200*time.Minute - 10*time.Second)
+		send("new", 200, 2)
+		r.restart(0)
+		r.skew, r.unsynced = 0, false
+		send("old", 10, 3) // from the broker's backlog, with a minute's allowance for drift
+		send("new", 200, 4)
+		r.want("s", "12:00:00 v=1", "12:00:00 v=2 unsynced", "12:11:00 v=3", "15:20:00 v=4")
+	}
+}

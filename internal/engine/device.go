@@ -23,6 +23,7 @@ type device struct {
 	place   timers.Place // in sensor.silences, unless it is silent
 	silent  bool
 	skewed  bool // a clock_skew event has been sent
+	synced  bool // the gateway's clock was synchronised at its last arrival
 }
 
 // hear gives the device of a message, and notes its arrival. It gives nil for a new device if
@@ -38,6 +39,7 @@ func (e *Engine) hear(s *sensor, m *format.Message) *device {
 		s.add(d)
 	}
 	e.breakSilence(s, d, now)
+	d.synced = e.timeline.synced
 	return d
 }
 

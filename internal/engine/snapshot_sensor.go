@@ -94,6 +94,7 @@ func (d *device) save(w *wire.Writer) error {
 	w.Float(float64(d.rhythm.outage))
 	w.Bool(d.silent)
 	w.Bool(d.skewed)
+	w.Bool(d.synced)
 	d.fields.Save(w)
 	w.Count(len(d.seen.all()))
 	for _, f := range d.seen.all() {
@@ -107,7 +108,7 @@ func (e *Engine) loadDevice(r *wire.Reader) *device {
 	d := &device{
 		tags: record.Tags(r.Text()), heardAt: time.Duration(r.Int()),
 		rhythm: rhythm{usual: float32(r.Float()), outage: float32(r.Float())},
-		silent: r.Bool(), skewed: r.Bool(), fields: e.fields.Load(r),
+		silent: r.Bool(), skewed: r.Bool(), synced: r.Bool(), fields: e.fields.Load(r),
 	}
 	r.Require(d.rhythm.usual >= 0)
 	if count := r.Count(); count > 0 {

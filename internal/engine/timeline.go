@@ -70,7 +70,7 @@ func (e *Engine) followStep(now record.Time, step time.Duration, wasTrusted bool
 		e.timeline.now = now
 	}
 	if step > 0 || step < -longestAbsorbed {
-		e.shiftDeviceClocks(step)
+		e.shiftDeviceClocks(step, wasTrusted)
 	}
 	switch size := roughly(step.Abs()); {
 	case step > longestAbsorbed:
@@ -90,14 +90,17 @@ func (e *Engine) followStep(now record.Time, step time.Duration, wasTrusted bool
 	}
 }
 
-func (e *Engine) shiftDeviceClocks(step time.Duration) {
+func (e *Engine) shiftDeviceClocks(step time.Duration, wasTrusted bool) {
 	for _, s := range e.sensors {
 		for _, d := range s.devices {
-			if step < 0 && s.Time.Trust != timestamp.Device {
+			switch {
+			case d.synced && !wasTrusted:
+				// It was last heard before the reboot, by a clock that this step only returns to.
+			case step < 0 && s.Time.Trust != timestamp.Device:
 				// A mapping that is too late mends itself at the next reading; one that is too
 				// early would not. So it starts again.
 				d.clock = timestamp.Clock{}
-			} else {
+			default:
 				s.Time.Shift(&d.clock, step)
 			}
 		}
