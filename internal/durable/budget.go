@@ -51,9 +51,12 @@ func (c *Core) withRoom(write func() error) error {
 		if err == nil || !store.IsFull(err) || !c.outbox.dropDelivered() {
 			return err
 		}
-		_ = c.outbox.save(true) // at worst, the next start takes the removal for damage
+		unrecorded := c.outbox.save(true) != nil
 		if c.outbox.sweep() != nil {
 			return err
+		}
+		if unrecorded { // the cursors needed room too; until they have it, a crash looks like damage
+			c.outbox.saveOrFlag(true)
 		}
 	}
 }

@@ -261,6 +261,7 @@ func (c *Core) publish(head key) {
 	c.keepBudgets()
 	if c.outage == nil && c.now.Uptime >= c.lastNoted+noteEvery {
 		c.lastNoted = c.now.Uptime
+		c.journal.Close() // so that a deleted file is made again
 		c.outbox.saveOrFlag(false)
 	}
 }

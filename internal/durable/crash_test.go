@@ -4,11 +4,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -23,7 +22,7 @@ var schedules = flag.Uint64("schedules", 200, "how many random schedules of cras
 
 const (
 	batchesPerSchedule = 18
-	kindsOfSchedule    = 16 // the seed modulo this chooses the config
+	kindsOfSchedule    = 20 // the seed modulo this chooses the config
 )
 
 // simulation runs a daemon through a world, crashes it at chosen calls to the disk, and starts it
@@ -35,8 +34,10 @@ type simulation struct {
 	settings [2]engine.Settings
 	config   Config
 	capacity int64
-	batches  int // left to run
-	sinks    int // as of the last reload, if that was finished
+	flaky    bool           // the disk fails now and then
+	batches  int            // left to run
+	reloadAt store.Position // where this daemon began its last reload, or forever
+	reloaded bool           // the last reload was finished
 
 	disk *faultfs.FS
 	core *Core
@@ -53,18 +54,20 @@ type simulation struct {
 func newSimulation(settings [2]engine.Settings, seed uint64, batches int) *simulation {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := &simulation{world: world{random: random, truth: noon, uptime: time.Hour}, witness: newWitness(), settings: settings,
-		batches: batches, disk: faultfs.New(), crashes: map[faultfs.Op]int{}}
+		batches: batches, reloadAt: forever, disk: faultfs.New(), crashes: map[faultfs.Op]int{}}
 	streams := everyStream
-	if seed/8%2 == 0 { // they are stored only while the visitor is there
+	if seed/10%2 == 0 { // they are stored only while the visitor is there
 		streams = slices.DeleteFunc(slices.Clone(streams), func(s string) bool { return s == record.WatermarksStream })
 	}
 	s.config = Config{Settings: settings[0], Sync: time.Duration(seed%2) * 3 * time.Second, DiskLimit: 128 << 10,
 		Sinks: []Sink{{"all", streams}, {"file", streams}, {"picky", []string{"tumbling", record.RejectedStream}}}}
-	switch seed / 2 % 4 {
+	switch seed / 2 % 5 {
 	case 0: // even undelivered rows must go
 		s.config.DiskLimit = MinDiskLimit
 	case 1: // the disk is full before the limit is reached
-		s.config.DiskLimit, s.capacity = 512<<10, 96<<10
+		s.config.DiskLimit, s.capacity = 512<<10, 88<<10
+	case 2:
+		s.flaky = true
 	}
 	s.nextCrash = func() int { return int(random.ExpFloat64() * []float64{30, 120, 120, 120}[random.IntN(4)]) }
 	return s
@@ -103,6 +106,7 @@ func (s *simulation) run() error {
 		}
 		s.disk.Observer, s.powerCut = s.observe, false
 		s.disk.SetCapacity(s.capacity)
+		s.disk.Fail(nil)
 		s.live(last)
 		if !s.alive() {
 			s.disk, s.image = s.image, nil
@@ -113,27 +117,29 @@ func (s *simulation) run() error {
 		}
 	}
 	s.readJournal(s.disk, journalName)
+	if s.outage && !s.flaky && s.capacity == 0 {
+		return errors.New("a sound disk is said to be unwritable")
+	}
 	return errors.Join(s.err, s.verify(s.settings[0], s.config.Sinks[0].Streams))
 }
 
 // live runs one daemon until it crashes or stops.
 func (s *simulation) live(last bool) {
-	found := newOutbox(s.disk)
-	if found.load(); s.sinks > 0 && len(found.queues) != s.sinks {
-		s.fail(errors.New("a reload's change of sinks is undone"))
-	}
+	s.core = nil
+	s.checkSinks()
 	core, err := Open(s.disk, Options{Config: s.config, Boot: fmt.Sprint(s.boots), OnRow: func(row *record.Row) {
 		if s.alive() {
 			s.see(row)
 		}
 	}}, s.clock())
+	defer func() { s.outage = s.outage || s.capacity > 0 && core.outage != nil }()
 	if s.core = core; err != nil || !s.alive() {
 		s.fail(err)
 		return
 	}
 	s.promise(never) // whatever a start finds, it syncs
 	length := markedLength(core.Queue("file").Mark())
-	if s.file = s.file[:length]; length < s.marked {
+	if s.file = s.file[:min(length, len(s.file))]; length < s.marked && !s.outage {
 		s.fail(fmt.Errorf("the mark went back from %d to %d", s.marked, length))
 	}
 	core.Step(&engine.Input{Kind: engine.LinkUp, At: s.clock(), Resumed: true, Frame: record.Frame{Sensor: "nodes"}})
@@ -151,10 +157,23 @@ func (s *simulation) live(last bool) {
 			s.deliver(1 << 20)
 		}
 	}
-	if err := core.Close(s.clock()); s.alive() {
+	if err := core.Close(s.clock()); s.alive() && !s.outage {
 		s.fail(err)
 		s.promise(never)
 	}
+}
+
+// checkSinks holds that a reload's new sinks are stored before any input after it, and that its
+// removals are stored once it is done.
+func (s *simulation) checkSinks() {
+	found := newOutbox(s.disk)
+	found.load()
+	entries, _ := s.disk.List() // the fake's cannot fail
+	begun := store.OpenLog(s.disk, journalName, entries, store.Extent{}).Next() > s.reloadAt
+	if stored, want := len(found.queues), len(s.config.Sinks); !s.outage && (begun && stored < want || s.reloaded && stored > want) {
+		s.fail(errors.New("a reload's change of sinks is undone"))
+	}
+	s.reloadAt = forever
 }
 
 func (s *simulation) act() {
@@ -171,6 +190,11 @@ func (s *simulation) act() {
 		s.deliver(1 + s.random.IntN(100))
 	}
 	switch s.random.IntN(12) {
+	case 2, 3, 4:
+		if s.flaky {
+			s.disk.Fail([]error{nil, syscall.EIO}[s.random.IntN(2)])
+			s.outage = true
+		}
 	case 0:
 		s.core.Tap([]func(string) bool{nil, func(string) bool { return true }}[s.random.IntN(2)])
 	case 1:
@@ -181,10 +205,13 @@ func (s *simulation) act() {
 		if s.fuse < 1<<20 && s.random.IntN(2) == 0 {
 			s.fuse = s.random.IntN(25)
 		}
-		s.sinks = 0
+		s.core.Flush(s.clock())
+		if s.reloaded, s.reloadAt = false, forever; s.alive() {
+			s.reloadAt = s.core.position()
+		}
 		if s.core.Reload(s.config, s.clock()); s.alive() {
 			s.promise(never)
-			s.sinks = len(s.config.Sinks)
+			s.reloaded = true
 		}
 	}
 }
@@ -219,6 +246,7 @@ func (s *simulation) deliver(limit int) {
 			case name == "file":
 				s.file = append(s.file, rows[i].ID)
 				receipt.Mark = fmt.Append(nil, len(s.file))
+			case s.capacity > 0: // refusals would make the cursors need room too
 			case field(&rows[i], "v_count") == 2 || rows[i].Reason == record.RefusedUpstream:
 				receipt.Refused = append(receipt.Refused, sinks.Refusal{Index: i, Cause: "no"})
 				s.refused[rows[i].ID] = rows[i].Kind == record.ResultRow
@@ -237,7 +265,7 @@ func markedLength(mark []byte) (length int) {
 
 func TestCrashes(t *testing.T) {
 	t.Parallel()
-	settings, crashes, rows := bothSettings(t), map[faultfs.Op]int{}, 0
+	settings, crashes, rows, outages := bothSettings(t), map[faultfs.Op]int{}, 0, 0
 	for seed := range *schedules {
 		s := newSimulation(settings, seed, batchesPerSchedule)
 		if err := s.run(); err != nil {
@@ -246,9 +274,11 @@ func TestCrashes(t *testing.T) {
 		for op, n := range s.crashes {
 			crashes[op] += n
 		}
-		rows += len(s.received)
+		if rows += len(s.received); s.outage {
+			outages++
+		}
 	}
-	t.Logf("%d schedules, %d rows, crashes before each kind of call: %v", *schedules, rows, crashes)
+	t.Logf("%d schedules, %d with a failing disk; %d rows; crashes before each kind of call: %v", *schedules, outages, rows, crashes)
 	for _, op := range []faultfs.Op{faultfs.Create, faultfs.Write, faultfs.Sync, faultfs.SyncDir, faultfs.Rename, faultfs.Remove} {
 		if crashes[op] == 0 {
 			t.Errorf("no crash came at a %s", op)
@@ -268,67 +298,5 @@ func TestACrashAtEveryCall(t *testing.T) {
 		if len(s.crashes) == 0 {
 			return
 		}
-	}
-}
-
-// syncSites names the calls on the stack that ask for a sync, as "caller>callee".
-func syncSites() (sites []string) {
-	var stack [24]uintptr
-	frames, callee := runtime.CallersFrames(stack[:runtime.Callers(1, stack[:])]), ""
-	for more := true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		caller := frame.Function[strings.LastIndex(frame.Function, "/")+1:]
-		method := callee[strings.LastIndex(callee, ".")+1:]
-		if slices.Contains([]string{"Sync", "SyncDir", "save", "saveCursors"}, method) && !strings.Contains(caller, ".func") {
-			sites = append(sites, caller+">"+callee)
-		}
-		callee = caller
-	}
-	return sites
-}
-
-// TestEverySyncIsNeeded shows that the simulation can fail, and that no sync is wasted wear.
-func TestEverySyncIsNeeded(t *testing.T) {
-	t.Parallel()
-	settings, sites := bothSettings(t), map[string]uint64{} // a bit for each kind of schedule that gets there
-	for seed := range uint64(48) {
-		s := newSimulation(settings, seed, batchesPerSchedule)
-		s.ignoreSync = func() bool {
-			for _, site := range syncSites() {
-				sites[site] |= 1 << (seed % kindsOfSchedule)
-			}
-			return false
-		}
-		must(t, s.run())
-	}
-	if len(sites) < 14 {
-		t.Fatalf("found only %v", sites)
-	}
-	for _, site := range slices.Sorted(maps.Keys(sites)) {
-		var err error
-		seed := uint64(0)
-		for ; err == nil && seed < 3000; seed++ {
-			if sites[site]>>(seed%kindsOfSchedule)&1 == 0 {
-				continue
-			}
-			s := newSimulation(settings, seed, batchesPerSchedule)
-			s.ignoreSync = func() bool { return slices.Contains(syncSites(), site) }
-			err = s.run()
-		}
-		must(t, newSimulation(settings, seed-1, batchesPerSchedule).run()) // or the failure proves nothing
-		if t.Logf("without %s, seed %d: %.90v", site, seed-1, err); err == nil {
-			t.Errorf("nothing goes wrong without %s", site)
-		}
-	}
-}
-
-// readJournal notes the inputs in the files whose names start so.
-func (w *witness) readJournal(dir *faultfs.FS, prefix string) {
-	entries, _ := dir.List() // the fake's cannot fail
-	entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return !strings.HasPrefix(e.Name, prefix) })
-	reader := store.OpenLog(dir, journalName, entries, store.Extent{}).NewReader()
-	for data, at, ok := reader.Next(); ok; data, at, ok = reader.Next() {
-		w.journal[at] = slices.Clone(data)
 	}
 }

@@ -145,6 +145,16 @@ func TestDamageUnderARunningDaemon(t *testing.T) {
 	}
 }
 
+func TestAFileDeletedUnderARunningDaemonCostsOnlyWhatItHeld(t *testing.T) {
+	r := newRig(t, faultfs.New(), tenSeconds, "nodes").open()
+	r.feed(0, 20)
+	must(t, r.dir.Remove("readings-0000000000000000.log"))
+	r.feed(20, 20)
+	wantValues(t, r.drain("up"), "v", counting(20, 20)...)
+	r.wait(time.Second)
+	r.wantEvents(record.StoreDamaged)
+}
+
 // FuzzRecovery starts on a directory of which one file is partly overwritten.
 func FuzzRecovery(f *testing.F) {
 	r := newRig(f, faultfs.New(), tenSeconds, "nodes", "ten").open()

@@ -143,7 +143,9 @@ func (o *outbox) write() error {
 			o.book(c, row, end, +1)
 			complete = parseHead(row).successor()
 		}
-		if err := l.log.Flush(); err != nil {
+		err := l.log.Flush()
+		l.log.Close() // were the file deleted while open, rows would go where no reader finds them
+		if err != nil {
 			for row := range l.log.Unwritten() {
 				o.book(c, row, end, -1)
 			}
@@ -172,6 +174,7 @@ func (o *outbox) sync(covered store.Position) error {
 		if err := o.lanes[i].log.Sync(); err != nil {
 			return err
 		}
+		o.lanes[i].log.Close()
 	}
 	o.covered = covered
 	return nil

@@ -11,12 +11,16 @@ import (
 
 	"tidegate/internal/engine"
 	"tidegate/internal/store"
+	"tidegate/internal/store/faultfs"
 	"tidegate/record"
 )
 
 // witness notes what the daemons of a simulation promise and send, and judges it at the end.
 type witness struct {
 	err error
+	// outage says that the disk has failed. All that is promised then is that ids stay unique.
+	outage bool
+	alarm  error // which a mere crash must not raise
 
 	committed []committed               // frames that a power cut may still take
 	promised  []string                  // and those that it may not
@@ -57,8 +61,8 @@ func (w *witness) see(row *record.Row) {
 		w.fail(fmt.Errorf("one id has two contents:\n%s\n%s", earlier, content))
 	}
 	w.contents[row.ID] = content
-	if row.Kind == record.EventRow && (row.Event == record.StoreDamaged || row.Event == record.StoreUnwritable) {
-		w.fail(fmt.Errorf("a mere crash led to %s: %s", row.Event, row.Detail))
+	if w.outage = w.outage || row.Event == record.StoreUnwritable; row.Event == record.StoreDamaged {
+		w.alarm = fmt.Errorf("a mere crash looks like damage: %s", row.Detail)
 	}
 }
 
@@ -70,6 +74,11 @@ func (w *witness) receive(row *record.Row) {
 
 // verify compares what left with the rows of an engine that had the surviving inputs and never stopped.
 func (w *witness) verify(first engine.Settings, streams []string) error {
+	if w.outage {
+		return nil
+	} else if w.alarm != nil {
+		return w.alarm
+	}
 	var want []record.Row
 	calm, survived := engine.New(first, func(row *record.Row) { want = append(want, row.Clone()) }), map[string]bool{}
 	calm.Want(func(stream string) bool { return slices.Contains(streams, stream) })
@@ -144,4 +153,14 @@ func (w *witness) verifyMessages() error {
 		return fmt.Errorf("a message counts twice among %v", numbers)
 	}
 	return nil
+}
+
+// readJournal notes the inputs in the files whose names start so.
+func (w *witness) readJournal(dir *faultfs.FS, prefix string) {
+	entries, _ := dir.List() // the fake's cannot fail
+	entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return !strings.HasPrefix(e.Name, prefix) })
+	reader := store.OpenLog(dir, journalName, entries, store.Extent{}).NewReader()
+	for data, at, ok := reader.Next(); ok; data, at, ok = reader.Next() {
+		w.journal[at] = slices.Clone(data)
+	}
 }

@@ -221,26 +221,28 @@ func (l *Log) Sync() error {
 	if err := l.Sweep(); err != nil {
 		return err
 	}
-	if last := l.last(); last != nil && l.dirty {
-		if err := l.openTail(); err != nil {
+	if l.dirty && l.last() != nil {
+		if err := l.syncTail(); err != nil {
 			return err
-		}
-		if l.ragged {
-			if err := l.tail.Truncate(int64(last.End - last.Start)); err != nil {
-				return err
-			}
-		}
-		if err := l.tail.Sync(); err != nil {
-			return err
-		}
-		if !l.listed {
-			if err := l.dir.SyncDir(); err != nil {
-				return err
-			}
 		}
 	}
 	l.synced, l.dirty, l.listed, l.ragged = l.extent.End, false, true, false
 	return nil
+}
+
+func (l *Log) syncTail() error {
+	if err := l.openTail(); err != nil {
+		return err
+	}
+	if last := l.last(); l.ragged {
+		if err := l.tail.Truncate(int64(last.End - last.Start)); err != nil {
+			return err
+		}
+	}
+	if err := l.tail.Sync(); err != nil || l.listed {
+		return err
+	}
+	return l.dir.SyncDir()
 }
 
 // Discard forgets the buffer, and any part of it that a failed Flush has left in the file. The
@@ -299,7 +301,7 @@ func (l *Log) Sweep() error {
 	return nil
 }
 
-// Close closes the open file, without writing or syncing.
+// Close closes the open file, without writing or syncing. The Log can still be used.
 func (l *Log) Close() {
 	if l.tail != nil {
 		l.tail.Close()
