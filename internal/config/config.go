@@ -110,6 +110,10 @@ func Parse(path string, text []byte, options Options) (*Config, error) {
 
 func (c *Config) decode(file *setting.File, options Options) {
 	root := file.Root
+	if tooMany(root.Get("sensors"), maxSensors) || tooMany(root.Get("windows"), maxWindows) || tooMany(root.Get("sinks"), maxSinks) {
+		root.IgnoreRest()
+		return
+	}
 	for _, sensor := range root.Get("sensors").Entries() {
 		preset.Apply(sensor)
 	}

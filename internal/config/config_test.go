@@ -148,6 +148,18 @@ func TestAnEndlessFileIsRefused(t *testing.T) {
 	}
 }
 
+func TestTooManySinks(t *testing.T) {
+	text := oneSensor + "sinks:\n"
+	for i := range maxSinks {
+		text += fmt.Sprintf("  k%d: {type: stdout}\n", i)
+	}
+	mustParse(t, "c.yaml", text)
+	_, err := Parse("c.yaml", []byte(text+"  last: {type: stdout}"), Options{Factories: light})
+	if got := fmt.Sprint(err); !strings.HasPrefix(got, "c.yaml:53:3: sinks.last: a config has at most 50 sinks") || strings.Contains(got, "\n") {
+		t.Errorf("got %s", got)
+	}
+}
+
 // A reload leaves alone what compares equal, so loading twice must give equal parts.
 func TestTwoLoadsAreEqual(t *testing.T) {
 	first, err := Load("testdata/everything.yaml", Options{Factories: full})

@@ -14,6 +14,21 @@ import (
 
 const maxSinkName = 64
 
+// These bound the cross-checks, which compare each sink's topic for each stream with each sensor's.
+const (
+	maxSensors = 1000
+	maxWindows = 250
+	maxSinks   = 50
+)
+
+func tooMany(all *setting.Node, limit int) bool {
+	entries := all.Entries()
+	if len(entries) > limit {
+		entries[limit].FailKeyf("a config has at most %d %s; merge some, or split them between two daemons", limit, all.Key())
+	}
+	return len(entries) > limit
+}
+
 func (c *Config) decodeLinks(all *setting.Node) []user {
 	var users []user
 	for _, settings := range c.Engine.Sensors {

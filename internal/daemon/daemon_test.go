@@ -35,10 +35,10 @@ func reading(seconds, value int) string {
 	return fmt.Sprintf(`{"ts":%d,"v":%d}`, noon.UTC().Unix()-3600+int64(seconds), value)
 }
 
-func (r *rig) awaitRows(sink string, count int) []record.Row {
+func (r *rig) awaitRows(count int) []record.Row {
 	r.t.Helper()
-	r.await("rows", func() bool { return len(r.received(sink)) >= count })
-	return r.received(sink)
+	r.await("rows", func() bool { return len(r.received("out")) >= count })
+	return r.received("out")
 }
 
 func TestAFrameIsOnDiskBeforeItIsAcknowledged(t *testing.T) {
@@ -62,7 +62,7 @@ func TestAFrameIsOnDiskBeforeItIsAcknowledged(t *testing.T) {
 func TestAStopDeliversResultsAndKeepsOpenWindows(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, windowConfig).start()
-	r.send("s", reading(1, 1), reading(61, 2))
+	r.send(reading(1, 1), reading(61, 2))
 	r.stop()
 	if rows := r.received("out"); len(rows) != 1 || rows[0].Fields[0].Number != 1 {
 		t.Fatalf("at the stop: %+v", rows)
@@ -70,8 +70,8 @@ func TestAStopDeliversResultsAndKeepsOpenWindows(t *testing.T) {
 	if err := r.Do(context.Background(), func(View) {}); !errors.Is(err, ErrStopped) {
 		t.Errorf("Do gives %v", err)
 	}
-	r.start().send("s", reading(62, 4), reading(121, 8))
-	if rows := r.awaitRows("out", 2); rows[1].Fields[0].Number != 6 || r.count("unclean") > 0 {
+	r.start().send(reading(62, 4), reading(121, 8))
+	if rows := r.awaitRows(2); rows[1].Fields[0].Number != 6 || r.count("unclean") > 0 {
 		t.Errorf("after the start: %+v\n%s", rows, r.logText())
 	}
 }
@@ -80,10 +80,10 @@ func TestRowsOfADeadSinkWaitForTheNextStart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rawConfig)
 	r.sinkDown.Store(true)
-	r.start().send("s", `{"v":1}`, `{"v":2}`)
+	r.start().send(`{"v":1}`, `{"v":2}`)
 	r.stop()
 	r.sinkDown.Store(false)
-	if rows := r.start().awaitRows("out", 2); rows[1].Fields[0].Number != 2 || r.count("rows_waiting=2") != 1 {
+	if rows := r.start().awaitRows(2); rows[1].Fields[0].Number != 2 || r.count("rows_waiting=2") != 1 {
 		t.Errorf("%+v\n%s", rows, r.logText())
 	}
 }
@@ -91,8 +91,8 @@ func TestRowsOfADeadSinkWaitForTheNextStart(t *testing.T) {
 func TestAQuietWindowClosesByItself(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rawConfig+"windows: {w: {size: 200ms}}").start()
-	r.send("s", `{"v":1}`)
-	if row := r.awaitRows("out", 1)[0]; row.Stream != "w" || row.Marks != 0 {
+	r.send(`{"v":1}`)
+	if row := r.awaitRows(1)[0]; row.Stream != "w" || row.Marks != 0 {
 		t.Errorf("got %+v", row)
 	}
 }
@@ -102,9 +102,9 @@ func TestHeldReadingsLeaveOnceTheClockIsSynchronised(t *testing.T) {
 	r := newRig(t, rawConfig+"clock: {wait_for_sync: 1h}")
 	probe := &fakeProbe{start: time.Now(), step: -24 * time.Hour}
 	r.probe = probe
-	r.start().send("s", `{"v":1}`)
+	r.start().send(`{"v":1}`)
 	probe.change(func() { probe.step, probe.synced = 0, true })
-	if row := r.awaitRows("out", 1)[0]; row.Time.Sub(noon).Abs() > time.Minute || row.Marks != 0 {
+	if row := r.awaitRows(1)[0]; row.Time.Sub(noon).Abs() > time.Minute || row.Marks != 0 {
 		t.Errorf("got %+v", row)
 	}
 }
@@ -114,7 +114,7 @@ func TestTheClockCanBeDeclaredGood(t *testing.T) {
 	for extra, want := range map[string]record.Marks{"": record.Unsynced, "clock: {assume_synced: true}": 0} {
 		r := newRig(t, rawConfig+extra)
 		r.probe = &fakeProbe{start: time.Now()}
-		r.start().send("s", `{"v":1}`)
+		r.start().send(`{"v":1}`)
 		r.stop()
 		if marks, advised := r.received("out")[0].Marks, r.count("assume_synced") > 0; marks != want || advised != (want != 0) {
 			t.Errorf("%q: marks %v\n%s", extra, marks, r.logText())
@@ -152,7 +152,7 @@ func TestTheLogIsNotFlooded(t *testing.T) {
 		out.Down(errors.New("loose plug"))
 		out.Up(false)
 	}
-	r.send("s", slices.Repeat([]string{"\x1b[2J\u009b\nlevel=ERROR"}, 100)...)
+	r.send(slices.Repeat([]string{"\x1b[2J\u009b\nlevel=ERROR"}, 100)...)
 	r.stop()
 	if r.count("link down") != quotaBurst || r.count("link up") != quotaBurst+1 || r.count("msg=rejected") != quotaBurst ||
 		strings.ContainsAny(r.logText(), "\x1b\u009b") || r.count("\nlevel=ERROR") > 0 {
@@ -163,7 +163,7 @@ func TestTheLogIsNotFlooded(t *testing.T) {
 func TestAWatcherSeesInputsAndUnreadStreams(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, windowConfig).start()
-	r.send("s", reading(0, 1))
+	r.send(reading(0, 1))
 	var seen []string
 	w := &Watcher{
 		Input: func(in *engine.Input) { seen = append(seen, string(in.Frame.Payload)) },
@@ -171,9 +171,9 @@ func TestAWatcherSeesInputsAndUnreadStreams(t *testing.T) {
 		Wants: func(stream string) bool { return stream == "s" },
 	}
 	r.inLoop(func(v View) { v.Watch(w) })
-	r.send("s", reading(1, 1))
+	r.send(reading(1, 1))
 	r.inLoop(func(v View) { v.Unwatch(w) })
-	r.send("s", reading(2, 1))
+	r.send(reading(2, 1))
 	if want := []string{reading(1, 1), "s"}; !slices.Equal(seen, want) {
 		t.Errorf("saw %q", seen)
 	}

@@ -15,10 +15,10 @@ import (
 
 func TestABadReloadChangesNothing(t *testing.T) {
 	r := newRig(t, windowConfig).start()
-	r.send("s", reading(1, 1))
-	r.reloadWith(strings.NewReplacer("size: 1m", "size: 2m", "aggregate", "agregate").Replace(windowConfig))
-	r.send("s", reading(2, 2), reading(61, 4))
-	if row := r.awaitRows("out", 1)[0]; row.Fields[0].Number != 3 || row.Marks != 0 || r.count("config.yaml:3:25") != 1 {
+	r.send(reading(1, 1))
+	r.reloadWith(strings.NewReplacer("size: 1m", "size: 2m", "aggregate", "summary").Replace(windowConfig))
+	r.send(reading(2, 2), reading(61, 4))
+	if row := r.awaitRows(1)[0]; row.Fields[0].Number != 3 || row.Marks != 0 || r.count("config.yaml:3:25") != 1 {
 		t.Errorf("%+v\n%s", row, r.logText())
 	}
 }

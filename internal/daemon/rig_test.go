@@ -143,13 +143,13 @@ func (r *rig) receiver(sensor string) (out sensors.Receiver) {
 	return out
 }
 
-// send returns once the payloads are acknowledged.
-func (r *rig) send(sensor string, payloads ...string) {
+// send gives the sensor s these payloads, and returns once they are acknowledged.
+func (r *rig) send(payloads ...string) {
 	r.t.Helper()
 	var acked sync.WaitGroup
 	for _, payload := range payloads {
 		acked.Add(1)
-		r.receiver(sensor).Put(context.Background(), &record.Frame{Payload: []byte(payload)}, ackFunc(acked.Done))
+		r.receiver("s").Put(context.Background(), &record.Frame{Payload: []byte(payload)}, ackFunc(acked.Done))
 	}
 	acked.Wait()
 }
