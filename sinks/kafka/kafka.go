@@ -8,6 +8,7 @@ package kafka
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -33,6 +34,9 @@ const (
 	idleTimeout = 9 * time.Minute
 	// requestTimeout is for a batch to cross a slow link.
 	requestTimeout = time.Minute
+	dialTimeout    = 15 * time.Second
+	// keepAlive is the pause between TCP's probes. Go's 15 s would cost a metered link megabytes a month.
+	keepAlive = 2 * time.Minute
 )
 
 // noTimestamp is Kafka's own "none". The client would replace a zero time with the present.
@@ -69,15 +73,17 @@ func (d destination) Open(ctx context.Context, env sinks.Env) (sinks.Sink, error
 	if d.username != "" {
 		options = append(options, kgo.SASL(d.mechanism()))
 	}
+	dialer := &net.Dialer{Timeout: dialTimeout, KeepAlive: keepAlive}
+	dial := dialer.DialContext
 	if d.tls.Given {
 		config, err := d.tls.Config()
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, kgo.DialTLSConfig(config))
+		dial = (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext
 	}
 	var err error
-	if s.client, err = kgo.NewClient(options...); err != nil {
+	if s.client, err = kgo.NewClient(append(options, kgo.Dialer(dial))...); err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, s.client.Close)()

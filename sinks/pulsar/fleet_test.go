@@ -165,7 +165,7 @@ func TestInteropPulsar(t *testing.T) {
 	})
 
 	t.Run("one of two hosts is down", func(t *testing.T) {
-		for range 6 { // the client starts at a random host
+		for range 6 { // the sink starts at a random host
 			send(t, b.login(testserver.FreeAddress(t)+","+b.TLSAddress, b.Token)+"topic: other", sinktest.Rows(0, 1))
 		}
 	})

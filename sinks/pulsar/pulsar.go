@@ -11,9 +11,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
@@ -53,23 +53,33 @@ func (d destination) Open(ctx context.Context, _ sinks.Env) (sinks.Sink, error) 
 	return s, nil
 }
 
-func (s *sink) connect(ctx context.Context) error {
+// connect tries the URL's hosts itself, since a warning must mean that the one in use has failed.
+func (s *sink) connect(ctx context.Context) (err error) {
+	scheme, list, _ := strings.Cut(s.url, "://")
+	hosts := strings.Split(list, ",")
+	for _, i := range rand.Perm(len(hosts)) {
+		if err = s.connectTo(ctx, scheme+"://"+hosts[i]); err == nil || ctx.Err() != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (s *sink) connectTo(ctx context.Context, url string) error {
 	config, err := s.tls.Config()
 	if err != nil {
 		return err
 	}
 	alive, fail := context.WithCancelCause(context.Background())
-	watch := warnings{fail: fail, spare: new(atomic.Int32)}
-	watch.spare.Store(int32(strings.Count(s.url, ",")))
 	client, err := pulsar.NewClient(pulsar.ClientOptions{
-		URL:                   s.url,
+		URL:                   url,
 		TLSConfig:             config,
 		Authentication:        s.authentication(config),
 		ConnectionTimeout:     operationTimeout,
 		OperationTimeout:      operationTimeout,
 		KeepAliveInterval:     keepAlive,
 		ConnectionMaxIdleTime: -1,
-		Logger:                log.NewLoggerWithSlog(slog.New(watch)),
+		Logger:                log.NewLoggerWithSlog(slog.New(warnings{fail: fail})),
 	})
 	if err != nil {
 		return err
@@ -97,7 +107,6 @@ func (s *sink) connect(ctx context.Context) error {
 		}()
 		return err
 	}
-	watch.spare.Store(0)
 	s.client, s.producer, s.alive = client, producer, alive
 	return nil
 }

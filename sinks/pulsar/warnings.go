@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
-	"sync/atomic"
 )
 
 // warnings is the client's log handler. The client reports a refused token, a bad certificate,
@@ -13,8 +12,7 @@ import (
 // timeout and then give no cause. So a warning ends the connection's context, as its cause.
 type warnings struct {
 	fail   context.CancelCauseFunc
-	spare  *atomic.Int32 // warnings to let pass: the client goes on to the URL's other hosts
-	detail string        // the error that was attached to this logger
+	detail string // the error that was attached to this logger
 }
 
 func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level == slog.LevelWarn }
@@ -31,8 +29,6 @@ func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (w warnings) Handle(_ context.Context, r slog.Record) error {
-	if w.spare.Add(-1) < 0 {
-		w.fail(errors.New(strings.TrimRight(r.Message, ". ") + w.detail))
-	}
+	w.fail(errors.New(strings.TrimRight(r.Message, ". ") + w.detail))
 	return nil
 }
