@@ -1,0 +1,105 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// cost is what a steady load took, from the first reading to the last result.
+type cost struct {
+	score
+	peak       int64 // resident bytes, start-up included
+	anonymous  int64 // the most of them seen that no file backs
+	perReading time.Duration
+	delay      time.Duration // the longest from a window's closing to its result
+}
+
+func (b *bench) small(ctx context.Context, e *entry) (err error) {
+	e.small, err = b.cost(ctx, e, load{devices: 20, perSecond: 20, length: b.smallFor})
+	return err
+}
+
+func (b *bench) busy(ctx context.Context, e *entry) (err error) {
+	e.busy, err = b.cost(ctx, e, load{devices: 1000, perSecond: 5000, length: b.busyFor})
+	return err
+}
+
+func (b *bench) cost(ctx context.Context, e *entry, l load) (*cost, error) {
+	t, err := b.startTrial(ctx, e, setup{})
+	defer t.close()
+	if err != nil {
+		return nil, err
+	}
+	l.from = nextEdge(time.Now())
+	if err := t.sleep(time.Until(l.from)); err != nil {
+		return nil, err
+	}
+	c, err := t.meter(func() error {
+		_, err := t.play(l, t.send)
+		return cmp.Or(err, t.closeWindows(l, nextEdge(l.from.Add(l.length))))
+	})
+	if err != nil {
+		return nil, err
+	}
+	turn := map[string]time.Duration{}
+	for device := range l.devices {
+		turn[deviceName(device)] = l.due(device).Sub(l.from)
+	}
+	c.delay = t.ledger.longestDelay(func(device string) time.Duration { return turn[device] })
+	return c, nil
+}
+
+// meter runs a load and waits for its results.
+func (t *trial) meter(work func() error) (*cost, error) {
+	watching, stop := context.WithCancel(t.ctx)
+	defer stop()
+	anonymous := make(chan int64, 1)
+	go func() { anonymous <- t.watchAnonymous(watching) }()
+
+	before, err := t.running.cpu()
+	if err = cmp.Or(err, work()); err != nil {
+		return nil, err
+	}
+	var c cost
+	if c.score, err = t.settle(resultLimit); err != nil {
+		return nil, err
+	}
+	after, err := t.running.cpu()
+	if err != nil {
+		return nil, err
+	}
+	stop()
+	c.anonymous, c.perReading = <-anonymous, (after-before)/time.Duration(c.sent)
+	c.peak, err = t.running.memory("VmHWM")
+	return &c, err
+}
+
+// watchAnonymous samples, since the kernel keeps a peak only for the whole.
+func (t *trial) watchAnonymous(ctx context.Context) (most int64) {
+	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+		now, _ := t.running.memory("RssAnon") // meter reports a process that has ended
+		most = max(most, now)
+	}
+	return most
+}
+
+// idle measures a program that is connected and hears nothing.
+func (b *bench) idle(ctx context.Context, e *entry) error {
+	t, err := b.startTrial(ctx, e, setup{})
+	defer t.close()
+	if err = cmp.Or(err, t.sleep(windowSize)); err != nil {
+		return err
+	}
+	before, err := t.running.cpu()
+	if err = cmp.Or(err, t.sleep(b.smallFor)); err != nil {
+		return err
+	}
+	after, err := t.running.cpu()
+	if err == nil {
+		e.idleShare = new(float64(after-before) / float64(b.smallFor))
+	}
+	return err
+}
