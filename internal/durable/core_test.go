@@ -128,9 +128,10 @@ func TestReadingsAreMadeOnlyForSinksAndTaps(t *testing.T) {
 	ids := func(tapped bool) (results []string, readings int) {
 		r := newRig(t, faultfs.New(), tenSeconds, "ten").open()
 		r.onRow = func(row *record.Row) {
-			if row.Kind == record.ResultRow {
+			switch row.Kind {
+			case record.ResultRow:
 				results = append(results, row.ID[runDigits:])
-			} else if row.Kind == record.ReadingRow {
+			case record.ReadingRow:
 				readings++
 			}
 		}

@@ -63,7 +63,7 @@ func (r *recovery) loadCursors() (extents [classes]store.Extent) {
 		if len(r.entries) > 0 {
 			o.announce(damageEvent("no copy of the cursors file is sound", "sinks send all stored rows again"))
 		}
-	case len(faults) > 0 && !(o.running && o.boot != r.boot): // or a power cut may have torn it
+	case len(faults) > 0 && (!o.running || o.boot == r.boot): // or a power cut may have torn it
 		o.announce(damageEvent(faults[0], "the other copy was used, so sinks may send some rows again"))
 	}
 	return extents
