@@ -29,6 +29,7 @@ const (
 	down
 	stalled
 	repliesStalled
+	requestsStalled
 )
 
 // StartProxy listens on a free loopback port until the test ends.
@@ -77,6 +78,9 @@ func (p *Proxy) Stall() { p.set(stalled) }
 // StallReplies is Stall for the server's bytes alone: it gets data that its client thinks lost.
 func (p *Proxy) StallReplies() { p.set(repliesStalled) }
 
+// StallRequests is Stall for the clients' bytes alone, such as a subscriber's acknowledgements.
+func (p *Proxy) StallRequests() { p.set(requestsStalled) }
+
 // Resume ends Down or a stall.
 func (p *Proxy) Resume() { p.set(passing) }
 
@@ -108,7 +112,7 @@ func (p *Proxy) serve(client net.Conn) {
 	}
 	defer p.forget(server)
 	if p.admit(server) {
-		p.running.Go(func() { p.pass(server, client, &p.sent, stalled) })
+		p.running.Go(func() { p.pass(server, client, &p.sent, requestsStalled) })
 		p.pass(client, server, &p.received, repliesStalled)
 	}
 }

@@ -99,7 +99,8 @@ sinks:
 func TestInteropFiftyKillsLoseAndRepeatNothing(t *testing.T) {
 	broker := testserver.StartMosquitto(t, testserver.MosquittoOptions{MaxQueued: -1})
 	devices := harness.OpenDevices(t, "devices: {n: {model: json, copies: 5, every: 10ms}}", sim.Options{Broker: broker.URL()})
-	daemon := harness.NewDaemon(t, killedConfig, devices.Env()...)
+	link := testserver.StartProxy(t, broker.Address())
+	daemon := harness.NewDaemon(t, killedConfig, "BROKER=tcp://"+link.Address())
 	startLinked(daemon, "nodes")
 	devices.Start()
 
@@ -115,7 +116,16 @@ func TestInteropFiftyKillsLoseAndRepeatNothing(t *testing.T) {
 		if !daemon.Running() {
 			t.Fatalf("the daemon ended by itself after %d kills", kill)
 		}
-		daemon.Kill()
+		if kill%2 == 0 {
+			// The moment between storing a message and acknowledging it is too short to hit by chance.
+			link.StallRequests()
+			waitForMore(daemon, devices, 10)
+			daemon.Kill()
+			link.Cut()
+			link.Resume()
+		} else {
+			daemon.Kill()
+		}
 		daemon.Start()
 	}
 	if written := len(daemon.FileRows("rows")); written == 0 {
