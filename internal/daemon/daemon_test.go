@@ -45,7 +45,7 @@ func TestAFrameIsOnDiskBeforeItIsAcknowledged(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, windowConfig).start()
 	payload, stored := []byte(reading(1, 987654321)), make(chan bool)
-	r.receiver("s").Offer(&record.Frame{Payload: payload}, ackFunc(func() {
+	r.receiver().Offer(&record.Frame{Payload: payload}, ackFunc(func() {
 		found := false
 		err := filepath.WalkDir(r.dir, func(path string, _ fs.DirEntry, err error) error {
 			content, _ := os.ReadFile(path)
@@ -125,7 +125,7 @@ func TestTheClockCanBeDeclaredGood(t *testing.T) {
 func TestAnIdleDaemonSleeps(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, windowConfig+"state: {sync: 10ms}").start()
-	r.receiver("s")
+	r.receiver()
 	r.await("a long sleep", func() (long bool) {
 		r.inLoop(func(View) { long = r.nextTurn(false) == idleLook })
 		return long
@@ -135,7 +135,7 @@ func TestAnIdleDaemonSleeps(t *testing.T) {
 func TestTheLogIsNotFlooded(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, rawConfig).start()
-	out := r.receiver("s")
+	out := r.receiver()
 	for i := range 10 {
 		out.Down(fmt.Errorf("attempt %d", i))
 	}

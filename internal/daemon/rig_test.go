@@ -134,10 +134,10 @@ func (r *rig) await(what string, done func() bool) {
 	}
 }
 
-func (r *rig) receiver(sensor string) (out sensors.Receiver) {
+func (r *rig) receiver() (out sensors.Receiver) {
 	r.t.Helper()
-	r.await("the link of "+sensor, func() bool {
-		r.locked(func() { out = r.receivers[sensor] })
+	r.await("the link", func() bool {
+		r.locked(func() { out = r.receivers["s"] })
 		return out != nil
 	})
 	return out
@@ -149,7 +149,7 @@ func (r *rig) send(payloads ...string) {
 	var acked sync.WaitGroup
 	for _, payload := range payloads {
 		acked.Add(1)
-		r.receiver("s").Put(context.Background(), &record.Frame{Payload: []byte(payload)}, ackFunc(acked.Done))
+		r.receiver().Put(context.Background(), &record.Frame{Payload: []byte(payload)}, ackFunc(acked.Done))
 	}
 	acked.Wait()
 }
