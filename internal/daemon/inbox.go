@@ -166,6 +166,12 @@ func (b *inbox) committed(taken *batch) time.Duration {
 	return took
 }
 
+func (b *inbox) expectTurn(uptime time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pressure.turn = uptime
+}
+
 func (b *inbox) configure(eager, assumeSynced bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -124,7 +124,15 @@ func TestBehind(t *testing.T) {
 			b.committed(taken)
 		}
 	}
+	overslept := func(by time.Duration) func(*inbox, *fakeProbe) {
+		return func(b *inbox, probe *fakeProbe) {
+			b.expectTurn(b.take().now.Uptime + time.Minute)
+			probe.passed += time.Minute + by
+		}
+	}
 	for name, c := range map[string]struct{ got, least, most time.Duration }{
+		"woken a little late":         {behindFor(time.Millisecond, overslept(time.Second)), 0, 0},
+		"frozen past its alarm":       {behindFor(time.Millisecond, overslept(time.Hour)), behindGrace, behindGrace},
 		"busy, and keeping up":        {behindFor(time.Millisecond, func(*inbox, *fakeProbe) {}), 0, 0},
 		"resumed, with no backlog":    {behindFor(50*time.Millisecond, resume), behindGrace, behindGrace},
 		"resumed, with a long one":    {behindFor(5*time.Millisecond, resume), longestBacklog, longestBacklog + behindGrace},

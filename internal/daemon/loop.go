@@ -53,7 +53,9 @@ func (d *Daemon) turn() {
 	for _, frame := range b.acks {
 		frame.Ack()
 	}
-	d.alarm.Reset(d.nextTurn(b.behind) - took)
+	wait := max(d.nextTurn(b.behind), took)
+	d.inbox.expectTurn(b.now.Uptime + wait)
+	d.alarm.Reset(wait - took)
 }
 
 func (d *Daemon) step(in *engine.Input) {

@@ -7,6 +7,8 @@ const (
 	behindGrace = 500 * time.Millisecond
 	// stallTime is a commit so slow that a broker has surely been waiting for its acknowledgements.
 	stallTime = time.Second
+	// frozenTime is how late a turn must be to show that the process or the machine was stopped.
+	frozenTime = 5 * time.Second
 	// longestBacklog ends the benefit of the doubt, since busy live traffic looks just like a
 	// backlog. Beyond it little is lost: a backlog drains faster than its devices spoke.
 	longestBacklog = 30 * time.Second
@@ -17,12 +19,18 @@ const (
 type pressure struct {
 	full  bool          // a frame has been turned away since the last take
 	until time.Duration // behind until then
+	turn  time.Duration // the loop's next turn is due by then; 0 if that is not known
 
 	backlogUntil time.Duration // a resumed session's backlog may last until then
 	backlogCount int
 }
 
-func (p *pressure) behind(now time.Duration) bool { return p.full || now < p.until }
+func (p *pressure) behind(now time.Duration) bool {
+	if p.turn != 0 && now > p.turn+frozenTime { // input has piled up in the kernel and the broker
+		p.turn, p.until = 0, now+behindGrace
+	}
+	return p.full || now < p.until
+}
 
 func (p *pressure) roomMade(now time.Duration) {
 	if p.full {
