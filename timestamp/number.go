@@ -3,7 +3,10 @@ package timestamp
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"time"
+
+	"tidegate/record"
 )
 
 // unit is what a number counts.
@@ -90,16 +93,39 @@ func (d *decimal) scaled(zeros int) (n int64, ok bool) {
 	return n, true
 }
 
-// nanos gives d in nanoseconds. By size, every time from 1973 to 2262 has just one reading.
+// nanos gives d in nanoseconds.
 func (d *decimal) nanos(u unit) (n int64, ok bool) {
 	if u == bySize {
 		whole, _ := d.scaled(0)
-		u = seconds
-		for limit := int64(1e11); u < nanoseconds && max(whole, -whole) >= limit; limit *= 1000 {
-			u++
-		}
+		u = unitOf(max(whole, -whole))
 	}
 	return d.scaled(u.zeros())
+}
+
+// unitOf tells an epoch time's unit by its size. Every time from 1973 to 2262 has just one reading.
+func unitOf(size int64) unit {
+	u := seconds
+	for limit := int64(1e11); u < nanoseconds && size >= limit; limit *= 1000 {
+		u++
+	}
+	return u
+}
+
+// plainEpoch is a short cut for the commonest stamp: digits alone, above zero and in range.
+func plainEpoch(stamp []byte, u unit) (record.Time, bool) {
+	const safeDigits = 18
+	var n int64
+	for i, c := range stamp {
+		if !isDigit(c) || i == safeDigits {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	if u == bySize {
+		u = unitOf(n)
+	}
+	overflow, nanos := bits.Mul64(uint64(n), uint64(u.duration()))
+	return record.Time(nanos), n > 0 && overflow == 0 && nanos < math.MaxInt64
 }
 
 // is reports whether d is exactly the whole number n, which must be small.

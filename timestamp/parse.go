@@ -41,6 +41,9 @@ func (s *Settings) Parse(stamp []byte, arrival record.Time) (record.Time, error)
 
 // read gives NoTime with any fault.
 func (s *Settings) read(stamp []byte, arrival, previous record.Time) (record.Time, fault) {
+	if t, ok := plainEpoch(stamp, s.unit); ok && s.layout == "" {
+		return t, sound
+	}
 	i, f := s.instants(bytes.TrimSpace(stamp))
 	if f != sound {
 		return record.NoTime, f
