@@ -188,9 +188,13 @@ func TestALostBrokerDoesNotStallASerialDevice(t *testing.T) {
 func TestTheFirstSynchronisationMovesOnlyMappingsThatWereMadeWithoutIt(t *testing.T) {
 	for _, trust := range []string{"offset", "uptime"} {
 		r := newRig(t, "sensors: {s: {type: mqtt, topics: t, time: {field: ts, trust: "+trust+"}}}")
-		send := func(device string, minutes, v int) { r.send(`{"device":%q,"v":%d,"ts":%d}`, device, v, 200_000_000+minutes*60_000) }
+		send := func(device string, minutes, v int) {
+			r.send(`{"device":%q,"v":%d,"ts":%d}`, device, v, 200_000_000+minutes*60_000)
+		}
 		if trust == "offset" {
-			send = func(device string, minutes, v int) { r.send(`{"device":%q,"v":%d,"ts":%d}`, device, v, 1_000_000_000+minutes*60) }
+			send = func(device string, minutes, v int) {
+				r.send(`{"device":%q,"v":%d,"ts":%d}`, device, v, 1_000_000_000+minutes*60)
+			}
 		}
 		r.restart(0)
 		send("old", 0, 1)

@@ -17,6 +17,7 @@ import (
 	"tidegate/internal/timers"
 	"tidegate/pipeline"
 	"tidegate/record"
+	"tidegate/sensors/format"
 )
 
 // Engine is all state between the journal and the outbox. Its calls must not overlap.
@@ -68,6 +69,13 @@ func (e *Engine) Want(wanted func(stream string) bool) {
 // FromFile says that the frames come from a plain file, and so have no true arrival.
 func (e *Engine) FromFile() { e.fromFile = true }
 
+// Decoder gives the function that Step would decode a sensor's frames with, so that a plain file
+// can be decoded ahead. It may run beside Step if every frame comes with its Input.Decoded.
+func (e *Engine) Decoder(sensor string) func(f *record.Frame, arrival record.Time) *format.Batch {
+	decoder := e.sensor(sensor).decoder
+	return func(f *record.Frame, arrival record.Time) *format.Batch { return decode(decoder, f, arrival) }
+}
+
 // Step takes in one input.
 func (e *Engine) Step(in *Input) {
 	if in.Kind == Start && in.Boot != e.clock.bootID {
@@ -117,7 +125,7 @@ func (e *Engine) apply(in *Input) {
 		e.linkUp(s, in.Resumed)
 	case in.Kind == Frame && s != nil:
 		e.linkUp(s, false)
-		e.read(s, &in.Frame)
+		e.read(s, &in.Frame, in.Decoded)
 	case in.Kind == Frame:
 		e.emitRejected(&in.Frame, record.Unreadable, "the config has no sensor of this name; add it, or correct the name")
 	}

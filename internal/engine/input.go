@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"tidegate/record"
+	"tidegate/sensors/format"
 )
 
 // Clock is one look at the gateway's clocks.
@@ -51,9 +52,10 @@ type Input struct {
 	Behind bool
 
 	Frame    record.Frame
-	Resumed  bool        // LinkUp: the broker had kept the session
-	Boot     string      // Start: names the boot that At.Uptime counts from
-	Settings []byte      // Reload: a Settings.Text
-	Row      *record.Row // Notice: the engine sets its Gateway, and its Time or Arrival
-	Count    int         // Dropped
+	Decoded  *format.Batch // Frame, from a plain file only: what Engine.Decoder has made of it
+	Resumed  bool          // LinkUp: the broker had kept the session
+	Boot     string        // Start: names the boot that At.Uptime counts from
+	Settings []byte        // Reload: a Settings.Text
+	Row      *record.Row   // Notice: the engine sets its Gateway, and its Time or Arrival
+	Count    int           // Dropped
 }

@@ -31,12 +31,14 @@ type item struct {
 }
 
 // read takes one frame through to the windows.
-func (e *Engine) read(s *sensor, f *record.Frame) {
+func (e *Engine) read(s *sensor, f *record.Frame, decoded *format.Batch) {
 	b := &e.batch
 	b.items, b.complaints = b.items[:0], b.complaints[:0]
 	s.lastArrival = e.timeline.now
 
-	decoded := decode(s.decoder, f, e.timeline.now)
+	if decoded == nil {
+		decoded = decode(s.decoder, f, e.timeline.now)
+	}
 	s.ledger.NoValue += uint64(decoded.NoValue)
 	s.ledger.Invalid += uint64(decoded.Invalid)
 	switch {

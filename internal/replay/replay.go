@@ -39,7 +39,8 @@ type Output interface {
 	Wants(stream string) bool
 	// Write takes a row that has no id yet.
 	Write(row *record.Row)
-	// Flush is called before each read of the input, which may block. An error ends the replay.
+	// Flush is called once the input that has come so far is used up, since more may be slow to come.
+	// An error ends the replay.
 	Flush() error
 	// Close finishes, and says in a line or more what became of the rows.
 	Close() (report []string, err error)
@@ -111,16 +112,18 @@ func (r *replay) read(name string) error {
 	return nil
 }
 
-func (r *replay) readPlain(source io.Reader) error {
-	in := engine.Input{Kind: engine.Frame, At: r.now}
-	return format.ReadFile(source, r.sensor(r.Sensor).Format, r.config.Engine.Limits.Message, func(f *record.Frame, line int) {
-		if line == 1 && bytes.HasPrefix(f.Payload, []byte(`{"arrival":`)) {
-			r.summary.hint = r.place.file + " looks like a capture; if it is one, add --capture"
-		}
-		r.place.line, in.Frame = line, *f
-		in.Frame.Sensor, in.Frame.Topic = r.Sensor, r.Topic
-		r.engine.Step(&in)
+func (r *replay) readPlain(source *input) error {
+	belt, decode, captured := r.startConveyor(), r.engine.Decoder(r.Sensor), false
+	source.flush = belt.pass
+	err := format.ReadFile(source, r.sensor(r.Sensor).Format, r.config.Engine.Limits.Message, func(f *record.Frame, line int) {
+		captured = captured || line == 1 && bytes.HasPrefix(f.Payload, []byte(`{"arrival":`))
+		f.Sensor, f.Topic = r.Sensor, r.Topic
+		belt.add(f, decode(f, r.now.Wall), line)
 	})
+	if source.outputErr = belt.finish(); captured {
+		r.summary.hint = source.name + " looks like a capture; if it is one, add --capture"
+	}
+	return err
 }
 
 func (r *replay) captureLine(f *record.Frame, line int) {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -168,6 +169,32 @@ func TestABackfillOutlivesADeadSinkAndSaysSo(t *testing.T) {
 	for id := range first {
 		if !second[id] {
 			t.Fatalf("the second run lacks %s", id)
+		}
+	}
+}
+
+func TestFramesKeepTheirValuesAndOrderAcrossChunks(t *testing.T) {
+	const lines = 20_000
+	var input bytes.Buffer
+	zipped := gzip.NewWriter(&input) // so that one read fills several chunks
+	for i := range lines {
+		fmt.Fprintf(zipped, `[{"device":"a%d","ts":%d,"v":%[1]d},{"device":"b","ts":%[2]d,"w":"x%[1]d"}]`+"\n", i%50, 1_700_000_000+i)
+	}
+	fmt.Fprintln(zipped, "torn")
+	zipped.Close()
+	var rows, summary strings.Builder
+	if err := Run(busyConfig(t), []string{"-"}, fromStdin(&input, &summary), Print(&rows, "json", []string{"s"})); err != nil {
+		t.Fatal(err)
+	}
+	got := strings.Split(strings.TrimSpace(rows.String()), "\n")
+	if len(got) != 2*lines || !strings.Contains(summary.String(), fmt.Sprint("stdin:", lines+1)) {
+		t.Fatalf("got %d rows, and %s", len(got), &summary)
+	}
+	for n, row := range got {
+		i := n / 2
+		want := fmt.Sprintf([]string{`"device":"a%d","sensor":"s"},"fields":{"v":%[1]d}`, `"device":"b","sensor":"s"},"fields":{"w":"x%d"}`}[n%2], i%50)
+		if stamp := time.Unix(int64(1_700_000_000+i), 0).UTC().Format(time.RFC3339); !strings.Contains(row, want) || !strings.Contains(row, `"time":"`+stamp) {
+			t.Fatalf("row %d is %s, want %s at %s", n, row, want, stamp)
 		}
 	}
 }
