@@ -43,6 +43,7 @@ SIGHUP reloads the config; a config with faults changes nothing.`,
 			return err
 		}
 		defer status.Serve(d, cfg, versionName(), log)()
+		daemon.ReleasePages()
 		return d.Run(ctx)
 	}
 	return cmd
