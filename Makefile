@@ -40,6 +40,25 @@ bench:
 	$(RELEASE) -o bin/ ./cmd/tidegate
 	go run ./test/bench -tidegate bin/tidegate $(FLAGS)
 
+# A simulated year through the engine, then SOAK of the binary with everything failing. Needs Mosquitto.
+SOAK ?= 20m
+SEED ?= 1
+.PHONY: soak fuzz
+soak:
+	go test -tags soak -count 1 -v -timeout 0 ./test/soak -days 365 -length $(SOAK) -seed $(SEED)
+
+# Every fuzz target in turn, or those that match FUZZ, as in `./timestamp FuzzParse`.
+FUZZTIME ?= 2m
+FUZZ ?= .
+fuzz:
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | sed 's|/[^/]*:func | |' | grep -e '$(FUZZ)' | sort | { \
+		failed=; \
+		while read -r package target; do \
+			echo "== $$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s $$package || failed="$$failed $$package:$$target"; \
+		done; \
+		if [ -n "$$failed" ]; then echo "failed:$$failed"; exit 1; fi; }
+
 # Runs until Ctrl-C, or for a while: make demo FOR=10s
 demo:
 	@echo 'Building tidegate and the simulator...'
