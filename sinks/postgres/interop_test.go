@@ -4,6 +4,7 @@ package postgres
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -146,5 +147,22 @@ func TestInteropTLS(t *testing.T) {
 		if _, err := send(t, settings); !strings.Contains(fmt.Sprint(err), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
+	}
+}
+
+func TestInteropTheManualsFirstChart(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/stores.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, query, _ := strings.Cut(string(manual), "```sql\n")
+	query, _, _ = strings.Cut(query, "```")
+
+	server, rows := testserver.StartPostgres(t, nil), sinktest.Rows(0, 3) // two days old
+	rows[0].Time = record.TimeOf(time.Now())
+	rows[1].Time, rows[1].Marks = rows[0].Time, record.Open
+	mustSend(t, asOwner(server, ""), rows...)
+	if _, got, _ := strings.Cut(server.Query(query), "|"); got != "n0|20" {
+		t.Errorf("got %q, want just the row that is recent and closed", got)
 	}
 }
