@@ -64,6 +64,7 @@ func (w *Window) closeThrough(g *group, target record.Time) {
 		w.settle(g, end)
 		w.emitWindow(g, end, 0)
 		g.watermark = end
+		w.pruneColumns(g)
 		w.freeClosed(g)
 	}
 	w.settle(g, target)
@@ -76,6 +77,9 @@ func (w *Window) freeClosed(g *group) {
 		w.release(&g.slices[n])
 	}
 	g.slices = dropFirst(g.slices, n)
+	if g.extra != nil && !g.hasLongList() {
+		g.extra.headroom = nil
+	}
 }
 
 // emitWindow emits the group's window that ends at end, which must hold a slice.

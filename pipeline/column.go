@@ -64,3 +64,56 @@ func (w *Window) columnIndex(g *group, f *record.Field, guess int) int {
 }
 
 func (g *group) column(i int) *column { return &g.columns.Entries()[i].Value }
+
+// manyColumns is where a group starts to check that its columns are still in use.
+const manyColumns = 256
+
+// pruneColumns drops the columns that no slice uses, if they are the greater part. One device's
+// fields are limited, but devices that come and go would add to a shared group's without end.
+func (w *Window) pruneColumns(g *group) {
+	all := g.columns.Entries()
+	if len(all) <= manyColumns || g.crowd() == nil || g.series() != nil {
+		return
+	}
+	used, count := make([]bool, len(all)), 0
+	for i := range g.slices {
+		s := &g.slices[i]
+		for j := 0; j < len(all) && s.has(&all[j].Value); j++ {
+			if !used[j] && s.counted(&all[j].Value) {
+				used[j] = true
+				count++
+			}
+		}
+		if count > len(all)/2 {
+			return
+		}
+	}
+
+	defer w.columns.Release(g.columns)
+	g.columns = nil
+	var former []*column // of each column that stays
+	for j := range all {
+		if used[j] {
+			g.columns, former = w.columns.With(g.columns, all[j].Name), append(former, &all[j].Value)
+		}
+	}
+	for i := range g.slices {
+		w.relayOut(g, &g.slices[i], former)
+	}
+}
+
+// relayOut moves a slice's state from the former columns to the group's present ones.
+func (w *Window) relayOut(g *group, s *slice, former []*column) {
+	old := *s
+	*s = slice{start: old.start, end: old.end}
+	s.mark(old.marks())
+	for j, c := range former {
+		if old.has(c) && old.counted(c) {
+			from, to := old.state(c), s.state(g.column(j))
+			if copy(to.Cells, from.Cells); c.plan.Sketched {
+				*to.Sketch = *from.Sketch
+			}
+		}
+	}
+	w.bytes += s.size() - old.size()
+}

@@ -26,9 +26,10 @@ type group struct {
 }
 
 type groupExtras struct {
-	crowd   *crowd
-	series  *series
-	closing timers.Place
+	crowd    *crowd
+	series   *series
+	closing  timers.Place
+	headroom *headroom
 }
 
 func (g *group) extras() *groupExtras {
@@ -109,17 +110,3 @@ func (w *Window) sortedGroups() []*group {
 }
 
 func compareTags(a, b *group) int { return cmp.Compare(a.tags, b.tags) }
-
-// dropFirst removes the first n items. A short rest moves down, so that the usual list of one or
-// two keeps its memory; a long one stays put, so that the cost does not grow with it.
-func dropFirst[T any](list []T, n int) []T {
-	const short = 8
-	switch rest := list[n:]; {
-	case len(rest) > short:
-		clear(list[:n])
-		return rest
-	case cap(list) > 8*short:
-		return append([]T(nil), rest...)
-	}
-	return slices.Delete(list, 0, n)
-}

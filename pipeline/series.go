@@ -66,7 +66,11 @@ func (w *Window) queueSample(g *group, next sample) {
 		s.tracks = append(s.tracks, track{})
 	}
 	i := sort.Search(len(s.pending), func(i int) bool { return s.pending[i].time > next.time })
-	s.pending = slices.Insert(s.pending, i, next)
+	if nearFront(i, len(s.pending)) {
+		s.pending = insertNearFront(s.pending, i, next, &g.headroom().samples)
+	} else {
+		s.pending = slices.Insert(s.pending, i, next)
+	}
 	w.bytes += s.size()
 }
 

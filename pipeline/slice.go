@@ -53,6 +53,9 @@ func (s *slice) sketches() []aggregate.Sketch {
 
 func (s *slice) has(c *column) bool { return c.cellsEnd <= len(s.cells) }
 
+// counted reports whether a column that the slice has holds a reading.
+func (s *slice) counted(c *column) bool { return s.cells[c.cellsEnd-c.plan.Width] > 0 }
+
 // state gives a column's part of the slice, which grows to hold it.
 func (s *slice) state(c *column) aggregate.State {
 	if !s.has(c) {
@@ -104,7 +107,11 @@ func (w *Window) insertSlice(g *group, i int, start, end record.Time) *slice {
 		s, w.spares = w.spares[last], w.spares[:last]
 	}
 	s.start, s.end = start, end
-	g.slices = slices.Insert(g.slices, i, s)
+	if nearFront(i, len(g.slices)) {
+		g.slices = insertNearFront(g.slices, i, s, &g.headroom().slices)
+	} else {
+		g.slices = slices.Insert(g.slices, i, s)
+	}
 	w.bytes += s.size()
 	return &g.slices[i]
 }

@@ -82,6 +82,9 @@ func (e *Engine) rejectForMemory(s *sensor, f *record.Frame) {
 // sweepEvery bounds the cost of looking, again and again, at state that cannot be forgotten.
 const sweepEvery = 10 * time.Second
 
+// sweptPerRefusal is the bytes of state that one refusal pays to have looked at sooner than that.
+const sweptPerRefusal = 512
+
 // sweeper paces the forgetting of silent devices.
 type sweeper struct {
 	notBefore time.Duration // by awake time
@@ -108,11 +111,7 @@ func (e *Engine) makeRoom() {
 	if e.Size() < limit {
 		return
 	}
-	devices := 0
-	for _, s := range e.sensors {
-		devices += len(s.devices)
-	}
-	if e.timeline.awake < e.sweeper.notBefore && e.sweeper.refused <= devices/4 {
+	if e.timeline.awake < e.sweeper.notBefore && int64(e.sweeper.refused) <= e.Size()/sweptPerRefusal {
 		return
 	}
 	e.sweeper.notBefore, e.sweeper.refused = e.timeline.awake+sweepEvery, 0
