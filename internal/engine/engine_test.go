@@ -174,3 +174,18 @@ func TestADecodersPanicCostsOneFrame(t *testing.T) {
 	r.want("rejected", "unreadable")
 	r.want("s", "12:00:00 v=2")
 }
+
+func TestDedupeIsAlsoASwitch(t *testing.T) {
+	for value, want := range map[string]uint64{"off": 0, "false": 0, "null": 0, "on": 1, "{}": 1} {
+		r := newRig(t, "sensors: {s: {type: serial, dedupe: "+value+"}}")
+		r.restart(0)
+		r.send(`{"v":1}`)
+		r.send(`{"v":1}`)
+		if got := r.ledger().Duplicate; got != want {
+			t.Errorf("dedupe: %s skipped %d readings, want %d", value, got, want)
+		}
+	}
+	if _, err := ParseSettings([]byte("sensors: {s: {type: serial, dedupe: 30s}}")); err == nil {
+		t.Error("a duration was taken for a switch")
+	}
+}

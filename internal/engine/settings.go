@@ -115,7 +115,7 @@ func decodeSensor(n *setting.Node) SensorSettings {
 	s := SensorSettings{Name: n.Key(), Type: n.Require("type", "serial").OneOf("", "serial", mqttType, "modbus")}
 	s.Format = format.DecodeSettings(n)
 	s.Time = timestamp.DecodeSettings(n.Get("time"), s.Format.CarriesTime())
-	if dedupe := n.Get("dedupe"); dedupe.Exists() {
+	if dedupe := n.Get("dedupe"); s.Format.Dedupes() {
 		s.Dedupe = Dedupe{Within: 5 * time.Second, Last: 16}
 		if dedupe.IsMap() {
 			s.Dedupe = Dedupe{dedupe.Get("within").Duration(s.Dedupe.Within), dedupe.Get("last").Int(s.Dedupe.Last, 1, 1024)}

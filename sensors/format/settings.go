@@ -61,8 +61,10 @@ func DecodeSettings(sensor *setting.Node) Settings {
 		sensor.Get("keep").Failf("this keeps no field at all; name some, or remove the key to keep all")
 	}
 	dedupe := sensor.Get("dedupe")
-	if s.dedupe = dedupe.Exists(); dedupe.IsMap() {
-		s.dedupeBy = dedupe.Get("by").Texts()
+	if dedupe.IsMap() {
+		s.dedupe, s.dedupeBy = true, dedupe.Get("by").Texts()
+	} else {
+		s.dedupe = dedupe.Bool(false)
 	}
 	if keys := s.traits().keys; keys != nil && link != "modbus" {
 		keys(&s, sensor)
@@ -198,6 +200,9 @@ func (s Settings) TagNames() []string {
 	slices.Sort(names)
 	return names
 }
+
+// Dedupes reports whether `dedupe` is on, so that messages have fingerprints.
+func (s Settings) Dedupes() bool { return s.dedupe }
 
 // CarriesTags reports whether messages bring tags of their own, beyond TagNames.
 func (s Settings) CarriesTags() bool { return s.traits().carriesTags }
