@@ -208,3 +208,12 @@ func TestTheFirstSynchronisationMovesOnlyMappingsThatWereMadeWithoutIt(t *testin
 		r.want("s", "12:00:00 v=1", "12:00:00 v=2 unsynced", "12:11:00 v=3", "15:20:00 v=4")
 	}
 }
+
+func TestAPlainFileDoesNotSetTheClock(t *testing.T) {
+	r := newRig(t, timedSensor+"clock: {from: s}")
+	r.FromFile()
+	r.send(`{"ts":"2024-05-01T08:00:00Z","v":1}`)
+	r.send(`{"ts":"2024-05-01T08:30:00Z","v":2}`)
+	r.want("s", "08:00:00 v=1", "08:30:00 v=2")
+	r.want("events")
+}

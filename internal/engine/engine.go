@@ -66,8 +66,9 @@ func (e *Engine) Want(wanted func(stream string) bool) {
 	}
 }
 
-// FromFile says that the frames come from a plain file, and so have no true arrival.
-func (e *Engine) FromFile() { e.fromFile = true }
+// FromFile says that the frames come from a plain file, and so have no true arrival. Nor do
+// they tell the present time, so clock.from has no effect.
+func (e *Engine) FromFile() { e.fromFile, e.clock.referenced = true, false }
 
 // Decoder gives the function that Step would decode a sensor's frames with, so that a plain file
 // can be decoded ahead. It may run beside Step if every frame comes with its Input.Decoded.
@@ -93,7 +94,7 @@ func (e *Engine) Step(in *Input) {
 	case in.Kind == Frame && s != nil && s.recent.repeats(&in.Frame):
 		s.ledger.Duplicate++
 		in = &Input{Kind: Tick, At: in.At, Behind: in.Behind}
-	case in.Kind == Frame && s != nil && s.Name == e.settings.ClockFrom:
+	case in.Kind == Frame && s != nil && e.clock.referenced && s.Name == e.settings.ClockFrom:
 		e.readClock(s, in)
 	}
 
