@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -187,5 +188,21 @@ func TestDedupeIsAlsoASwitch(t *testing.T) {
 	}
 	if _, err := ParseSettings([]byte("sensors: {s: {type: serial, dedupe: 30s}}")); err == nil {
 		t.Error("a duration was taken for a switch")
+	}
+}
+
+func TestChangedCSVSettingsWinOverWhatWasLearnt(t *testing.T) {
+	for _, c := range []struct{ before, after, row, want string }{
+		{"columns: [a, b]", "columns: [b, a]", "1;2", "b=1 a=2"},
+		{"keep: '*'", "columns: [x, y]", "1;2", "x=1 y=2"},
+		{"keep: '*'", "decimal: ','", "1.200;2", "a=1200 b=2"},
+		{"keep: '*'", "keep: b", "1;2", "b=2"},
+	} {
+		const config = "sensors: {s: {type: serial, format: csv, %s}}"
+		r := newRig(t, fmt.Sprintf(config, c.before))
+		r.send("a;b")
+		r.step(Input{Kind: Reload, Settings: fmt.Appendf(nil, config, c.after)})
+		r.send("%s", c.row)
+		r.want("s", "12:00:00 "+c.want)
 	}
 }

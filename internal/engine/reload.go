@@ -111,11 +111,8 @@ func (e *Engine) carrySensor(settings SensorSettings, all *Settings) *sensor {
 func (s *Settings) newDecoder(sensor SensorSettings, earlier *format.Decoder) *format.Decoder {
 	limits := format.Limits{Message: s.Limits.Message, Fields: s.Limits.Fields}
 	d := format.NewDecoder(s.Gateway, sensor.Name, sensor.Format, limits)
-	if earlier == nil {
-		return d
-	}
-	if state, err := earlier.AppendBinary(nil); err != nil || d.UnmarshalBinary(state) != nil {
-		return format.NewDecoder(s.Gateway, sensor.Name, sensor.Format, limits)
+	if earlier != nil {
+		d.Inherit(earlier)
 	}
 	return d
 }

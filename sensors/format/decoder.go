@@ -160,6 +160,14 @@ func (d *Decoder) shapeRecords() {
 	}
 }
 
+// Inherit gives a new decoder what an earlier one has learnt from the same stream, unless its own
+// settings say otherwise.
+func (d *Decoder) Inherit(earlier *Decoder) {
+	if parser, ok := d.parser.(syntax.Stateful); ok {
+		parser.Inherit(earlier.parser)
+	}
+}
+
 // AppendBinary appends all state that later results depend on, such as a CSV header.
 func (d *Decoder) AppendBinary(dst []byte) ([]byte, error) {
 	w := wire.Writer{Bytes: dst}

@@ -130,6 +130,24 @@ func trimEmpty(cells []Item) []Item {
 	return cells
 }
 
+// Inherit implements Stateful. What the user has changed wins over what was learnt.
+func (p *CSV) Inherit(earlier Parser) {
+	old, ok := earlier.(*CSV)
+	if !ok {
+		return
+	}
+	if len(p.options.Columns) == 0 || slices.Equal(p.options.Columns, old.options.Columns) {
+		p.setColumns(old.columns)
+		p.settled, p.hasText = old.settled, old.hasText
+	}
+	if p.options.Separator == old.options.Separator {
+		p.separator = old.separator
+	}
+	if p.options.Decimal == old.options.Decimal {
+		p.habits = old.habits
+	}
+}
+
 // Save implements Stateful.
 func (p *CSV) Save(w *wire.Writer) {
 	w.Count(len(p.columns))

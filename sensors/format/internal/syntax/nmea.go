@@ -84,6 +84,13 @@ func (p *NMEA) sentence(body []byte, arrival record.Time, out *Doc) {
 	}
 }
 
+// Inherit implements Stateful.
+func (p *NMEA) Inherit(earlier Parser) {
+	if old, ok := earlier.(*NMEA); ok {
+		p.newest, p.arrived, p.hasTime, p.summed = old.newest, old.arrived, old.hasTime, old.summed
+	}
+}
+
 // Save implements Stateful.
 func (p *NMEA) Save(w *wire.Writer) {
 	w.Int(int64(p.newest))

@@ -29,6 +29,8 @@ type Parser interface {
 type Stateful interface {
 	Save(w *wire.Writer)
 	Load(r *wire.Reader)
+	// Inherit takes over what still holds of the state of a parser with other settings.
+	Inherit(earlier Parser)
 }
 
 // Input is a payload and what is known of it.
