@@ -45,13 +45,17 @@ func (w *Window) cut(g *group) {
 }
 
 // StepBack is told that the gateway's clock has gone back to now. Groups whose watermark is
-// ahead of it would find every new reading late, so they are cut and start again. It gives the
-// number of partial windows.
+// ahead of it would find every new reading late, so they are cut and start again. So are those
+// that the old clock stamped into windows that have not begun, but they keep their watermark.
+// It gives the number of partial windows.
 func (w *Window) StepBack(now record.Time) (emitted uint64) {
 	before := w.results
 	for _, g := range w.sortedGroups() {
-		if w.watermarkOf(g) > now {
+		if watermark, last := w.watermarkOf(g), len(g.slices)-1; watermark > now {
 			w.cut(g)
+		} else if last >= 0 && g.slices[last].start > now && g.usesGatewayClock() {
+			w.cut(g)
+			g.watermark = watermark
 		}
 		for m := range g.members {
 			w.pullBack(m, now)
@@ -80,14 +84,23 @@ func (w *Window) pullBack(m *member, now record.Time) {
 // windows that it stamped are marked.
 func (w *Window) StepForward() {
 	for _, g := range w.groups {
-		stamped := false
-		for m := range g.members {
-			stamped = stamped || m.timing != record.FromDevice
+		if !g.usesGatewayClock() {
+			continue
 		}
-		for i := 0; stamped && i < len(g.slices); i++ {
+		for i := range g.slices {
 			w.bytes -= g.slices[i].size()
 			g.slices[i].mark(record.Unsynced)
 			w.bytes += g.slices[i].size()
 		}
 	}
+}
+
+// usesGatewayClock reports whether the last reading of any of the group's devices took its time from the gateway.
+func (g *group) usesGatewayClock() bool {
+	for m := range g.members {
+		if m.timing != record.FromDevice {
+			return true
+		}
+	}
+	return false
 }

@@ -93,9 +93,11 @@ func (w *Window) closeOverdue(g *group) time.Duration {
 		if end == record.EndOfTime {
 			break
 		}
-		wait := w.untilOverdue(&g.founder, end)
+		var wait time.Duration
 		if c := g.crowd(); c != nil {
 			wait = w.untilCrowdOverdue(c, end)
+		} else {
+			wait = w.untilOverdue(&g.founder, end)
 		}
 		if wait > 0 {
 			return wait

@@ -217,3 +217,20 @@ func TestAPlainFileDoesNotSetTheClock(t *testing.T) {
 	r.want("s", "08:00:00 v=1", "08:30:00 v=2")
 	r.want("events")
 }
+
+func TestAStepBackCutsFutureWindowsThatNoWatermarkHasReached(t *testing.T) {
+	for name, config := range map[string]string{
+		"a long delay":   serialSensor + "windows: {w: {size: 1m, aggregate: sum, watermark: {delay: 20m}}}",
+		"only fallbacks": timedSensor + minuteSums,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, config)
+			r.send(`{"v":1}`)
+			r.skew = -7 * time.Minute
+			r.send(`{"v":2}`)
+			r.restart(0)
+			r.Flush()
+			r.want("w", "12:00:00 v_sum=1 partial", "11:53:00 v_sum=2")
+		})
+	}
+}
