@@ -91,9 +91,9 @@ func (w *Window) emitWindow(g *group, end record.Time, marks record.Marks) {
 		if !whole.has(c) {
 			break
 		}
-		for j, name := range c.results {
+		for j := range c.results {
 			if value, ok := c.plan.Result(whole.state(c), j); ok {
-				w.fields = append(w.fields, record.Field{Name: name, Number: value})
+				w.fields = append(w.fields, record.Field{Name: g.resultName(i, j), Number: value})
 			}
 		}
 	}

@@ -1,6 +1,9 @@
 package pipeline
 
 import (
+	"slices"
+	"strings"
+
 	"tidegate/internal/names"
 	"tidegate/internal/setting"
 	"tidegate/pipeline/internal/aggregate"
@@ -11,6 +14,9 @@ import (
 type column struct {
 	plan    *aggregate.Plan
 	results []string // the names of the plan's results, such as temp_mean
+	// rival is the field, if there could be one, whose time_mean or circular_mean has the name of
+	// this field's mean: "run" for "run_time".
+	rival string
 	// The column's cells end at cellsEnd, and its sketch, if it has one, at sketchesEnd.
 	cellsEnd, sketchesEnd int
 	counts, holds         bool // it needs the group's series
@@ -46,7 +52,28 @@ func (w *Window) newColumn(earlier []names.Entry[column], field string) (c colum
 		c.results = append(c.results, field+"_"+name)
 		bytes += int64(24 + len(field) + len(name))
 	}
+	c.rival = w.rivalOf(field)
 	return c, bytes
+}
+
+func (w *Window) rivalOf(field string) string {
+	for _, kind := range [...]string{"time", "circular"} {
+		if rival, found := strings.CutSuffix(field, "_"+kind); found {
+			if plan := w.planFor(rival); plan != nil && slices.Contains(plan.Names, kind+"_mean") {
+				return rival
+			}
+		}
+	}
+	return ""
+}
+
+// resultName gives the name of a column's result. A mean gives way to its rival's, by a dot.
+func (g *group) resultName(column, result int) string {
+	c := g.column(column)
+	if c.rival != "" && c.plan.Names[result] == "mean" && g.columns.Index(c.rival, 0) >= 0 {
+		return g.columns.Entries()[column].Name + ".mean"
+	}
+	return c.results[result]
 }
 
 // columnIndex gives the index of a field's column, and makes one if need be; -1 if the window

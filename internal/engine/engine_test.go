@@ -206,3 +206,10 @@ func TestChangedCSVSettingsWinOverWhatWasLearnt(t *testing.T) {
 		r.want("s", "12:00:00 "+c.want)
 	}
 }
+
+func TestResultsNeverShareAName(t *testing.T) {
+	r := newRig(t, serialSensor+"windows: {w: {size: 1m, aggregate: {'*_time': mean, '*': time_mean}}}")
+	r.send(`{"pump_time":2,"pump":1,"idle_time":3}`)
+	r.Flush()
+	r.want("w", "12:00:00 pump_time.mean=2 pump_time_mean=1 idle_time_mean=3")
+}
