@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+
+	"tidegate/sensors/internal/crc"
 )
 
 const (
@@ -95,7 +97,7 @@ type rtuFraming struct{}
 
 func (rtuFraming) encode(q request) []byte {
 	frame := q.appendBody(nil)
-	return binary.LittleEndian.AppendUint16(frame, crc16(frame))
+	return binary.LittleEndian.AppendUint16(frame, crc.Modbus(frame))
 }
 
 // find goes by length and CRC, since USB adapters blur the pauses that should mark a frame's
@@ -107,23 +109,12 @@ func (f rtuFraming) find(q request, input []byte) (values, rest []byte, err erro
 		if frame[0] != q.unit || length == 0 || len(frame) < 1+length+2 {
 			continue
 		}
-		if crc16(frame[:1+length]) == binary.LittleEndian.Uint16(frame[1+length:]) {
+		if crc.Modbus(frame[:1+length]) == binary.LittleEndian.Uint16(frame[1+length:]) {
 			values, err = valuesOf(frame[1 : 1+length])
 			return values, nil, err
 		}
 	}
 	return nil, input[max(0, len(input)-2*maxFrame):], errIncomplete
-}
-
-func crc16(data []byte) uint16 {
-	crc := uint16(0xFFFF)
-	for _, b := range data {
-		crc ^= uint16(b)
-		for range 8 {
-			crc = crc>>1 ^ 0xA001*(crc&1)
-		}
-	}
-	return crc
 }
 
 type tcpFraming struct{}

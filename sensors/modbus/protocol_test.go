@@ -6,11 +6,13 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"tidegate/sensors/internal/crc"
 )
 
 var twoRegisters = request{transaction: 5, unit: 1, table: inputRegisters, count: 2}
 
-func withCRC(frame []byte) []byte { return binary.LittleEndian.AppendUint16(frame, crc16(frame)) }
+func withCRC(frame []byte) []byte { return binary.LittleEndian.AppendUint16(frame, crc.Modbus(frame)) }
 
 // feed gives the input to find in pieces of a size, as a bus does.
 func feed(f framing, input []byte, size int) (values []byte, err error) {

@@ -1,5 +1,7 @@
 package syntax
 
+import "tidegate/sensors/internal/crc"
+
 // checksum is one way to check a binary frame.
 type checksum struct {
 	name   string
@@ -14,8 +16,8 @@ var checksums = [...]checksum{
 	{"sum16be", "u16be", sumOf},
 	{"sum16le", "u16le", sumOf},
 	{"xor", "u8", func(data []byte) uint16 { return uint16(xorOf(data)) }},
-	{"crc16_modbus", "u16le", crc16Modbus},
-	{"crc16_ccitt", "u16be", crc16CCITT},
+	{"crc16_modbus", "u16le", crc.Modbus},
+	{"crc16_ccitt", "u16be", crc.CCITT},
 }
 
 // ChecksumNames gives the checksums that a Layout can have.
@@ -48,26 +50,4 @@ func xorOf(data []byte) (sum byte) {
 		sum ^= b
 	}
 	return sum
-}
-
-func crc16Modbus(data []byte) uint16 {
-	crc := uint16(0xffff)
-	for _, b := range data {
-		crc ^= uint16(b)
-		for range 8 {
-			crc = crc>>1 ^ 0xa001*(crc&1)
-		}
-	}
-	return crc
-}
-
-func crc16CCITT(data []byte) uint16 {
-	crc := uint16(0xffff)
-	for _, b := range data {
-		crc ^= uint16(b) << 8
-		for range 8 {
-			crc = crc<<1 ^ 0x1021*(crc>>15)
-		}
-	}
-	return crc
 }
