@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"slices"
+	"strconv"
 
 	"tidegate/internal/setting"
 	"tidegate/sensors/format/internal/syntax"
@@ -54,8 +55,8 @@ func decodeRule(entry *setting.Node) rule {
 		text := item.Text("")
 		if kind, n := syntax.Coerce([]byte(text)); kind == syntax.Number {
 			r.invalidNumbers = append(r.invalidNumbers, n)
-		} else if len(text) > 2 && text[:2] == "0x" {
-			r.invalidNumbers = append(r.invalidNumbers, float64(item.Int(0, 0, math.MaxInt)))
+		} else if bits, err := strconv.ParseUint(text, 0, 64); err == nil { // such as 0xFFFFFFFF
+			r.invalidNumbers = append(r.invalidNumbers, float64(bits))
 		} else {
 			r.invalidTexts = append(r.invalidTexts, text)
 		}
