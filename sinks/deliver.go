@@ -1,6 +1,7 @@
 package sinks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,6 +52,7 @@ type delivery struct {
 	queue   Queue
 	monitor *Monitor
 
+	proof    proof
 	retry    backoff
 	limit    int       // rows in a batch; falls when the link is too slow for a full one
 	nextSend time.Time // the earliest that max_rate allows
@@ -115,14 +117,18 @@ func (d *delivery) gather(ctx context.Context, sink Sink) error {
 // light batches in a row count as that too; else `flush` would never gather any.
 func (d *delivery) drain(ctx context.Context, sink Sink) error {
 	for light := 0; light < 2; {
-		if err := sleep(ctx, time.Until(d.nextSend)); err != nil {
+		if err := d.pace(ctx); err != nil {
 			return err
 		}
-		rows, weight := trim(d.queue.Peek(d.limit))
+		limit := d.limit
+		if d.proof.searching() {
+			limit = 1
+		}
+		rows, weight := trim(d.queue.Peek(limit))
 		if len(rows) == 0 {
 			return nil
 		}
-		full := len(rows) == d.limit || weight > maxBatchWeight/8
+		full := len(rows) == limit || weight > maxBatchWeight/8
 		done, err := d.send(ctx, sink, rows)
 		if err != nil {
 			return err
@@ -134,33 +140,57 @@ func (d *delivery) drain(ctx context.Context, sink Sink) error {
 	return nil
 }
 
-// send offers one batch and commits what became of it.
+// pace waits until max_rate allows a send.
+func (d *delivery) pace(ctx context.Context) error { return sleep(ctx, time.Until(d.nextSend)) }
+
+// send delivers one batch, or its leading rows, and commits what became of them.
 func (d *delivery) send(ctx context.Context, sink Sink, rows []record.Row) (done int, err error) {
+	receipt := Receipt{Done: 1}
+	if d.proof.delivered == "" || rows[0].ID != d.proof.delivered {
+		receipt, err = d.offer(ctx, sink, rows)
+	}
+	done = d.commit(rows, receipt)
+	if suspects := receipt.Suspects; len(suspects) > 0 {
+		proven, failure := d.prove(ctx, sink, len(suspects))
+		if !proven {
+			return done, cmp.Or(failure, err)
+		}
+		done, err = done+d.commit(rows[done:], refusalOf(suspects)), nil
+	}
+	if err == nil && done > 0 {
+		d.limit = min(d.limit+d.limit/4+1, d.options.batchLimit())
+		d.up()
+	}
+	return done, err
+}
+
+// offer is the sink's Send, within the time limit.
+func (d *delivery) offer(ctx context.Context, sink Sink, rows []record.Row) (Receipt, error) {
 	sending, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeLimit)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })()
 
 	d.nextSend = time.Now().Add(d.options.timeFor(len(rows)))
 	receipt, err := sink.Send(sending, rows)
-	if receipt.Done > 0 || receipt.Mark != nil {
-		d.queue.Commit(receipt)
-	} else if err == nil {
-		err = errors.New("the sink took no row and gave no reason; please report this as a bug")
-	}
-	d.monitor.count(receipt)
-	if receipt.Done > 0 {
-		d.retry = backoff{}
-	}
-
 	switch {
-	case err == nil && receipt.Done > 0:
-		d.limit = min(d.limit+d.limit/4+1, d.options.batchLimit())
-		d.up()
+	case err == nil && receipt.Done == 0 && receipt.Mark == nil:
+		err = errors.New("the sink took no row and gave no reason; please report this as a bug")
 	case err != nil && errors.Is(sending.Err(), context.DeadlineExceeded):
 		d.limit = max(len(rows)/4, 1)
 		err = fmt.Errorf("a send took over %.0fs; check the link and the server's load: %w", timeLimit.Seconds(), err)
 	}
-	return receipt.Done, err
+	return receipt, err
+}
+
+func (d *delivery) commit(rows []record.Row, receipt Receipt) (done int) {
+	d.proof.advance(rows, receipt)
+	if receipt.Done > 0 || receipt.Mark != nil {
+		d.queue.Commit(receipt)
+	}
+	if d.monitor.count(receipt); receipt.Done > 0 {
+		d.retry = backoff{}
+	}
+	return receipt.Done
 }
 
 func (d *delivery) up() {

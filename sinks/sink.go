@@ -64,6 +64,9 @@ type Receipt struct {
 	Done    int       // this many leading rows were delivered or refused
 	Refused []Refusal // those among them that the destination will never take
 	Bytes   int64     // about what was put on the wire
+	// Suspects are the server's objections, one each, to the rows that follow Done. They come
+	// with an error, but the Sink must stay usable: those rows are refused if it takes another.
+	Suspects []string
 	// Mark, if not nil, is stored with the cursor and comes back in Env. With it a sink can undo
 	// a write that was not committed, and so deliver exactly once.
 	Mark []byte
@@ -84,9 +87,12 @@ type Queue interface {
 	// Peek gives the first waiting rows, at most limit and perhaps fewer or none, without
 	// removing them. They are valid until the next Peek.
 	Peek(limit int) []record.Row
-	// Commit removes the first receipt.Done of the rows that Peek gave, and sets the refused ones
-	// aside. A Mark is stored even if Done is 0, and is synced before Commit returns. Without
-	// one, a crash may bring the rows back.
+	// Ahead gives the waiting rows one by one, or nil if no more wait just now, and leaves those
+	// of Peek valid. Each is valid until the next call. A Commit starts it again from the first.
+	Ahead() *record.Row
+	// Commit removes the first receipt.Done that are left of the rows that Peek gave, and sets the
+	// refused ones aside. A Mark is stored even if Done is 0, and is synced before Commit returns.
+	// Without one, a crash may bring the rows back.
 	Commit(receipt Receipt)
 	// Mark gives the last Mark that was committed, or nil.
 	Mark() []byte

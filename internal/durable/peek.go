@@ -23,6 +23,25 @@ func (q *queue) Peek(limit int) []record.Row {
 	}
 }
 
+// Ahead implements sinks.Queue.
+func (q *queue) Ahead() *record.Row {
+	q.outbox.mu.Lock()
+	if q.scout == nil {
+		q.scout = &queue{outbox: q.outbox}
+	}
+	s := q.scout
+	s.subscriptions, s.cursor, s.stuck = slices.Clone(q.subscriptions), later(s.cursor, q.cursor), false
+	for c, b := range q.backlog {
+		s.backlog[c] = backlog{rows: b.rows, from: max(b.from, s.backlog[c].from)}
+	}
+	q.outbox.mu.Unlock()
+	if len(s.Peek(1)) == 0 {
+		return nil
+	}
+	s.cursor = s.peeked[0].successor()
+	return &s.rows[0]
+}
+
 // merge takes rows from the lanes in order of key. It reports whether it gave up the lock without
 // any, in a long run of other sinks' rows.
 func (q *queue) merge(limit int) (searching bool) {

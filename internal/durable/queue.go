@@ -62,6 +62,7 @@ type queue struct {
 	peeked  []peeked
 	rows    []record.Row // as many as peeked
 	taken   int          // of those, by Commit
+	scout   *queue       // a second place in the same rows, for Ahead
 }
 
 type totals struct{ delivered, bytes, refused, dropped uint64 }
@@ -152,7 +153,7 @@ func (q *queue) take(receipt sinks.Receipt) (changed bool) {
 	if receipt.Mark != nil {
 		q.mark = slices.Clone(receipt.Mark)
 	}
-	q.taken += done
+	q.taken, q.scout = q.taken+done, nil
 	q.settle()
 	return done > 0 || receipt.Mark != nil
 }

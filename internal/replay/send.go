@@ -39,6 +39,7 @@ type target struct {
 
 	// These belong to the sink's goroutine.
 	head         []record.Row // taken from rows, and not yet committed
+	ahead        int          // of those, how many Ahead has given
 	mark         []byte
 	firstRefusal string
 }
@@ -164,6 +165,14 @@ func (t *target) Peek(limit int) []record.Row {
 	return t.head[:min(limit, len(t.head))]
 }
 
+func (t *target) Ahead() *record.Row {
+	if len(t.Peek(t.ahead+1)) == t.ahead {
+		return nil
+	}
+	t.ahead++
+	return &t.head[t.ahead-1]
+}
+
 func (t *target) Commit(receipt sinks.Receipt) {
 	if len(receipt.Refused) > 0 && t.firstRefusal == "" {
 		t.firstRefusal = receipt.Refused[0].Cause
@@ -171,7 +180,7 @@ func (t *target) Commit(receipt sinks.Receipt) {
 	if receipt.Mark != nil {
 		t.mark = slices.Clone(receipt.Mark)
 	}
-	t.head = t.head[receipt.Done:]
+	t.head, t.ahead = t.head[receipt.Done:], 0
 }
 
 func (t *target) Mark() []byte { return t.mark }

@@ -61,13 +61,10 @@ func (d destination) Open(context.Context, sinks.Env) (sinks.Sink, error) {
 	return &sink{Client: client}, nil
 }
 
-type sink struct {
-	*post.Client
-	sifter sift.Sifter
-}
+type sink struct{ *post.Client }
 
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
-	return s.sifter.Send(ctx, rows, s.try)
+	return sift.Send(ctx, rows, s.try)
 }
 
 func (s *sink) try(ctx context.Context, rows []record.Row) (int, int64, error) {

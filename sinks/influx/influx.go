@@ -41,7 +41,6 @@ type sink struct {
 	origin    string
 	client    *post.Client
 	encoder   *encoding.Encoder
-	sifter    sift.Sifter
 	undecided bool // it is not yet known whether the server can overwrite an open row
 }
 
@@ -54,7 +53,7 @@ func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, erro
 			return sinks.Receipt{}, err
 		}
 	}
-	return s.sifter.Send(ctx, rows, s.try)
+	return sift.Send(ctx, rows, s.try)
 }
 
 func (s *sink) try(ctx context.Context, rows []record.Row) (int, int64, error) {

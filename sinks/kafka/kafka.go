@@ -45,7 +45,6 @@ var noTimestamp = time.UnixMilli(-1)
 type sink struct {
 	client *kgo.Client
 	link   link
-	sifter sift.Sifter
 	// primed says that the client knows the topic's partitions. Until then it sends records while it
 	// is still sorting others, which could overtake a refused batch, so the first goes alone.
 	primed bool
@@ -97,7 +96,7 @@ func (d destination) Open(ctx context.Context, env sinks.Env) (sinks.Sink, error
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
 	// The client does not give up a request in flight when its records' context ends.
 	defer context.AfterFunc(ctx, s.client.Close)()
-	return s.sifter.Send(ctx, rows, s.try)
+	return sift.Send(ctx, rows, s.try)
 }
 
 func (s *sink) try(ctx context.Context, rows []record.Row) (taken int, sent int64, err error) {

@@ -9,6 +9,7 @@ package mqtt
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -36,7 +37,6 @@ type sink struct {
 	env     sinks.Env
 	conn    *connection
 	encoder *encoding.Encoder
-	sifter  sift.Sifter
 	scratch []byte
 	// careful is how many rows are still to be sent one at a time. A broker that hangs up may
 	// take acknowledgements with it, so the row to blame can be any that was in flight.
@@ -51,9 +51,9 @@ func (s *sink) Close() error {
 }
 
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
-	receipt, err := s.sifter.Send(ctx, rows, s.try)
-	if err == nil { // a refusal is no outage, though it may have ended the connection
-		err = s.reconnect(ctx)
+	receipt, err := sift.Send(ctx, rows, s.try)
+	if err == nil || len(receipt.Suspects) > 0 { // a refusal is no outage, though it may have ended the connection
+		err = cmp.Or(s.reconnect(ctx), err)
 	}
 	return receipt, err
 }

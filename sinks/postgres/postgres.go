@@ -58,7 +58,6 @@ type sink struct {
 	conn   *pgconn.PgConn
 	insert string
 	batch  []byte
-	sifter sift.Sifter
 }
 
 func (d destination) Open(ctx context.Context, _ sinks.Env) (sinks.Sink, error) {
@@ -97,7 +96,7 @@ func (s *sink) exec(ctx context.Context, batch []byte) error {
 }
 
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
-	return s.sifter.Send(ctx, rows, s.try)
+	return sift.Send(ctx, rows, s.try)
 }
 
 func (s *sink) try(ctx context.Context, rows []record.Row) (taken int, sent int64, err error) {

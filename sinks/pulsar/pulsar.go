@@ -42,7 +42,6 @@ type sink struct {
 	client   pulsar.Client
 	producer pulsar.Producer
 	alive    context.Context // ends with the client's first warning
-	sifter   sift.Sifter
 }
 
 func (d destination) Open(ctx context.Context, _ sinks.Env) (sinks.Sink, error) {
@@ -125,7 +124,7 @@ func (d destination) producerOptions() pulsar.ProducerOptions {
 }
 
 func (s *sink) Send(ctx context.Context, rows []record.Row) (sinks.Receipt, error) {
-	return s.sifter.Send(ctx, rows, s.try)
+	return sift.Send(ctx, rows, s.try)
 }
 
 func (s *sink) try(ctx context.Context, rows []record.Row) (taken int, sent int64, err error) {

@@ -15,6 +15,7 @@ type Queue struct {
 	rows    []record.Row
 	refused []Refused
 	mark    []byte
+	ahead   int
 	added   chan struct{} // closed by the next Add, if a Wait needs that
 }
 
@@ -71,6 +72,17 @@ func (q *Queue) Peek(limit int) []record.Row {
 	return q.rows[:min(limit, len(q.rows))]
 }
 
+// Ahead is part of sinks.Queue.
+func (q *Queue) Ahead() *record.Row {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.ahead == len(q.rows) {
+		return nil
+	}
+	q.ahead++
+	return &q.rows[q.ahead-1]
+}
+
 // Commit is part of sinks.Queue.
 func (q *Queue) Commit(receipt sinks.Receipt) {
 	q.mu.Lock()
@@ -79,7 +91,7 @@ func (q *Queue) Commit(receipt sinks.Receipt) {
 	for _, refusal := range receipt.Refused {
 		q.refused = append(q.refused, Refused{done[refusal.Index].ID, refusal.Cause})
 	}
-	q.rows = q.rows[receipt.Done:]
+	q.rows, q.ahead = q.rows[receipt.Done:], 0
 	if receipt.Mark != nil {
 		q.mark = slices.Clone(receipt.Mark)
 	}
