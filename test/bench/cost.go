@@ -37,7 +37,7 @@ func (b *bench) cost(ctx context.Context, e *entry, l load) (*cost, error) {
 	if err := t.sleep(time.Until(l.from)); err != nil {
 		return nil, err
 	}
-	c, err := t.meter(func() error {
+	c, err := t.meter(resultLimit, func() error {
 		_, err := t.play(l, t.send)
 		return cmp.Or(err, t.closeWindows(l, nextEdge(l.from.Add(l.length))))
 	})
@@ -53,7 +53,7 @@ func (b *bench) cost(ctx context.Context, e *entry, l load) (*cost, error) {
 }
 
 // meter runs a load and waits for its results.
-func (t *trial) meter(work func() error) (*cost, error) {
+func (t *trial) meter(patience time.Duration, work func() error) (*cost, error) {
 	watching, stop := context.WithCancel(t.ctx)
 	defer stop()
 	anonymous := make(chan int64, 1)
@@ -64,7 +64,7 @@ func (t *trial) meter(work func() error) (*cost, error) {
 		return nil, err
 	}
 	var c cost
-	if c.score, err = t.settle(resultLimit); err != nil {
+	if c.score, err = t.settle(patience); err != nil {
 		return nil, err
 	}
 	after, err := t.running.cpu()

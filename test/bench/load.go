@@ -30,6 +30,9 @@ type reading struct {
 }
 
 func nthReading(n, devices int, stamp time.Time) reading {
+	if stamp.UnixMilli()%windowSize.Milliseconds() == 0 { // programs differ on which window an edge is in
+		stamp = stamp.Add(time.Millisecond)
+	}
 	return reading{device: n % devices, stamp: stamp, temp: 150 + n%97, hum: 400 + n%89}
 }
 
@@ -104,7 +107,7 @@ type load struct {
 
 func (l load) count() int { return int(l.length.Seconds() * float64(l.perSecond)) }
 
-// due gives the time of the nth reading. None falls on a window's edge.
+// due gives the time of the nth reading.
 func (l load) due(n int) time.Time {
 	return l.from.Add(time.Duration(2*n+1) * time.Second / time.Duration(2*l.perSecond))
 }

@@ -176,9 +176,6 @@ func (c *cost) scored() *score {
 	return &c.score
 }
 
-// keepAlive is that of tidegate's MQTT connections.
-const keepAlive = 30 * time.Second
-
 func scaleTable(fleets []scaled) string {
 	if len(fleets) != 2 {
 		return ""

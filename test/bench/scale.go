@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net"
@@ -16,6 +15,8 @@ import (
 const (
 	scaleReadings = 500_000
 	scaleRate     = 25_000
+	// keepAlive is that of tidegate's MQTT connections.
+	keepAlive = 30 * time.Second
 )
 
 // scaled is the cost of one fleet size, and how the input fared meanwhile.
@@ -58,7 +59,7 @@ func (b *bench) fleet(ctx context.Context, e *entry, devices int) (scaled, error
 	}
 
 	origin := nextEdge(time.Now().Add(-time.Hour))
-	c, err := t.meter(func() error {
+	c, err := t.meter(keepAlive, func() error {
 		silence.reset()
 		// One more second of readings keeps the input busy while the last windows close.
 		l := load{devices, scaleRate, time.Now(), (scaleReadings/scaleRate + 1) * time.Second}
@@ -116,8 +117,9 @@ func relay(listener net.Listener, broker string, witness io.Writer) {
 			continue
 		}
 		pass := func(to io.Writer, from io.Reader) {
-			_, err := io.Copy(to, from)
-			_ = cmp.Or(err, client.Close(), server.Close()) // a broken connection shows as a second one
+			defer client.Close()
+			defer server.Close()
+			_, _ = io.Copy(to, from) // a broken connection shows as a second one
 		}
 		go pass(client, server)
 		go pass(io.MultiWriter(server, witness), client)
