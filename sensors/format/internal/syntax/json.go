@@ -23,6 +23,8 @@ type JSON struct {
 	at    int
 	out   *Doc
 	fault string
+	// tooDeep says that the fault is the depth, so the brace at it is no new message.
+	tooDeep bool
 
 	path    []byte // the names that lead to the current value, each with its dot
 	base    int    // where in path the current record's names start
@@ -32,13 +34,19 @@ type JSON struct {
 
 // Parse implements Parser.
 func (p *JSON) Parse(in *Input, out *Doc) {
-	p.text, p.at, p.out, p.fault = in.Payload, 0, out, ""
+	p.text, p.at, p.out, p.fault, p.tooDeep = in.Payload, 0, out, "", false
 	if p.peek() == '/' && hasPrefix(p.text[p.at:], "//") {
 		_, p.text, _ = bytes.Cut(p.text, []byte("\n"))
 		p.at = 0
 	}
 	for p.peek(); p.at < len(p.text) && p.fault == ""; p.peek() {
+		start, items, records := p.at, len(out.Items), len(out.Records)
 		p.top()
+		if next := p.afterTear(start, records); next > 0 {
+			out.Items, out.Records, out.open = out.Items[:items], out.Records[:records], items
+			out.rejectf("%s was cut short, and shares its line with another message; check the device's power and its link", Excerpt(p.text[start:next]))
+			p.at, p.fault = next, ""
+		}
 		p.take(',')
 	}
 	if p.fault != "" {
@@ -46,6 +54,23 @@ func (p *JSON) Parse(in *Input, out *Doc) {
 		out.rejectf("%s", p.fault)
 	}
 	p.text = nil
+}
+
+// afterTear gives where to read on if the object at start is torn, but has a neighbour that may be
+// whole, and else 0. A brace where no value can stand starts the next message. If the tear was
+// in a string, the brace has joined that string, and the next message's first quote has ended it.
+func (p *JSON) afterTear(start, earlierRecords int) int {
+	switch {
+	case p.fault == "" || p.tooDeep || p.text[start] != '{':
+		return 0
+	case p.at == len(p.text) && earlierRecords > 0:
+		return p.at
+	case hasPrefix(p.text[p.at:], `{"`):
+		return p.at
+	case p.at-2 > start && hasPrefix(p.text[p.at-2:], `{"`):
+		return p.at - 2
+	}
+	return 0
 }
 
 func (p *JSON) top() {
@@ -138,6 +163,7 @@ func (p *JSON) value(key []byte, depth int) {
 func (p *JSON) container(depth int) {
 	switch {
 	case depth >= MaxDepth:
+		p.tooDeep = true
 		p.fault = fmt.Sprintf("the JSON nests more than %d deep; have the device send a flatter message", MaxDepth)
 	case p.text[p.at] == '{':
 		p.object(depth + 1)
