@@ -86,6 +86,9 @@ func (p *CSV) wording(line []byte, separator byte, out *Doc) {
 		p.row(separator, out)
 	case fixed && !p.settled:
 	case !fixed && p.isHeader(len(names), familiar, comment):
+		if p.settled && familiar == 0 {
+			out.rejectf("%s is taken as the new header, though it shares no name with the last: %s; if it is none, set `columns`", Excerpt(line), p.listing)
+		}
 		p.setColumns(names)
 		p.separator, p.settled, p.habits = separator, false, habitsOf(p.options.Decimal)
 	case p.settled && !comment:
@@ -112,8 +115,18 @@ func (p *CSV) isHeader(names, familiar int, comment bool) bool {
 	case !p.settled:
 		return !p.fits() || !areUnits(p.cells)
 	}
-	// One word in several cells, as in "error,error", is a row of failures.
-	return !comment && names > 1 && !slices.ContainsFunc(p.cells, isPhrase) && !bytes.Equal(p.cells[0].Text, p.cells[1].Text)
+	// One word in several cells, as in "low,low", is a row too.
+	return !comment && names > 1 && !slices.ContainsFunc(p.cells, isPhrase) && !slices.ContainsFunc(p.cells, isFailure) &&
+		!bytes.Equal(p.cells[0].Text, p.cells[1].Text)
+}
+
+// isFailure recognises what sketches print in place of a value.
+func isFailure(cell Item) bool {
+	switch fold(string(cell.Text)) {
+	case "error", "err", "fail", "failed", "failure", "fault", "timeout", "invalid", "none", "nodata", "missing", "unknown", "offline", "disconnected":
+		return true
+	}
+	return false
 }
 
 func isPhrase(cell Item) bool { return bytes.ContainsAny(cell.Text, " !?:") }
