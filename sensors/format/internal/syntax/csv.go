@@ -88,7 +88,7 @@ func (p *CSV) row(separator byte, out *Doc) {
 	if p.settled, p.hasText = true, false; len(p.columns) > 1 {
 		p.separator = separator
 	}
-	p.learnHabits()
+	p.learnHabits(out)
 	for i, name := range p.columns {
 		cell := p.cells[i]
 		if cell.Kind == Raw || cell.Kind == Number && p.habits&decimalCommas != 0 && numeralLength(cell.Text) > 0 {
@@ -100,7 +100,8 @@ func (p *CSV) row(separator byte, out *Doc) {
 	out.commit()
 }
 
-func (p *CSV) learnHabits() {
+// learnHabits owns up if a row shows that earlier ones may have been misread.
+func (p *CSV) learnHabits(out *Doc) {
 	if p.options.Decimal != 0 {
 		return
 	}
@@ -109,13 +110,27 @@ func (p *CSV) learnHabits() {
 			p.habits |= shownBy(cell.Text[:numeralLength(cell.Text)])
 		}
 	}
+	switch p.habits &^ groupsThousands {
+	case 0:
+		if slices.ContainsFunc(p.cells, func(cell Item) bool { return cell.Kind == Number && mayGroupByPoint(cell.Text) }) {
+			p.habits |= assumedPoints
+		}
+	case assumedPoints:
+	case assumedPoints | decimalCommas:
+		out.rejectf("this row counts, but it has decimal commas, and in earlier rows the point of a number such as 1.234 was read as the " +
+			"decimal mark; if it stood between thousands, set `decimal: \",\"` and read them again")
+		fallthrough
+	default:
+		p.habits &^= assumedPoints
+	}
 }
 
 func (p *CSV) numeral(text []byte) (Kind, float64) {
-	if p.habits == 0 && p.separator == ';' && bytes.IndexByte(text, ',') >= 0 {
+	shown := p.habits &^ assumedPoints
+	if shown == 0 && p.separator == ';' && bytes.IndexByte(text, ',') >= 0 {
 		return decimalCommas.read(text) // spreadsheets use semicolons where the comma is the decimal mark
 	}
-	return p.habits.read(text)
+	return shown.read(text)
 }
 
 // fits reports whether there is a cell for each column, and no value beyond them.

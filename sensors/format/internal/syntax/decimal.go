@@ -68,7 +68,9 @@ const (
 	decimalPoints habits = 1 << iota
 	decimalCommas
 	groupsThousands
-	allHabits = decimalPoints | decimalCommas | groupsThousands
+	// assumedPoints says that a numeral such as 1.234 has been read, with nothing to go by.
+	assumedPoints
+	allHabits = decimalPoints | decimalCommas | groupsThousands | assumedPoints
 )
 
 // habitsOf gives the habits of a source whose decimal mark the user has stated, if they have.
@@ -100,6 +102,12 @@ func shownBy(numeral []byte) habits {
 		shown |= groupsThousands
 	}
 	return shown
+}
+
+// mayGroupByPoint reports whether a plain number's point could as well stand between thousands.
+func mayGroupByPoint(number []byte) bool {
+	const lastGroup = len(".234")
+	return len(number) > lastGroup && number[len(number)-lastGroup] == '.' && spell(number, ',').valid
 }
 
 // read gives a numeral's kind and value.
