@@ -59,6 +59,11 @@ func (s *Settings) fallBack(c *Clock, at Arrival, stamp []byte, r *Result) {
 	_, newest := c.times()
 	r.Time, r.Source = max(at.Time, newest), record.FromFallback
 	if s.rejectBad || at.FromFile {
-		r.Bad = s.explain(r.fault, stamp, r.DeviceTime)
+		r.Bad = s.Explain(stamp, *r)
 	}
+}
+
+// Explain says why a stamp's Result is a fallback, and what to do about it.
+func (s *Settings) Explain(stamp []byte, r Result) string {
+	return s.explain(r.fault, stamp, r.DeviceTime)
 }

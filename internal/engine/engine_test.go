@@ -213,3 +213,14 @@ func TestResultsNeverShareAName(t *testing.T) {
 	r.Flush()
 	r.want("w", "12:00:00 pump_time.mean=2 pump_time_mean=1 idle_time_mean=3")
 }
+
+func TestTheReportSaysWhyTimesFallBack(t *testing.T) {
+	r := newRig(t, timedSensor)
+	for payload, want := range map[string]string{`{"device":"n1","v":1}`: "is missing", `{"device":"n1","ts":5,"v":1}`: "before not_before"} {
+		r.sleep(time.Minute)
+		r.send("%s", payload)
+		if f := r.Report().Sensors[0].Fallback; f.Device != "n1" || f.At != r.truth || !strings.Contains(f.Detail, want) {
+			t.Errorf("%s: got %+v, want %q", payload, f, want)
+		}
+	}
+}

@@ -143,7 +143,7 @@ func (e *Engine) accept(s *sensor, f *record.Frame, it *item) {
 
 	s.ledger.Accepted++
 	if r.TimeSource == record.FromFallback {
-		s.ledger.Fallback++
+		s.noteFallback(it, r.Arrival)
 	}
 	s.remember(d, it.Fingerprint, r.Time)
 	if s.wanted {

@@ -30,11 +30,19 @@ type Rejection struct {
 	Sample string      // and the start of its payload
 }
 
+// Fallback is a recent example of a reading that was stamped on arrival because its time was bad.
+type Fallback struct {
+	At     record.Time
+	Device string
+	Detail string // the cause and the next step; empty if there has been none in this run
+}
+
 // SensorReport is the state of one sensor.
 type SensorReport struct {
 	Name        string
 	Ledger      Ledger
 	Rejections  []Rejection // the commonest first
+	Fallback    Fallback
 	Devices     int
 	Silent      int         // devices that are silent now
 	LastArrival record.Time // NoTime if nothing has come
@@ -85,7 +93,7 @@ func (e *Engine) Report() Report {
 		ledger.Received = ledger.Accepted + ledger.Duplicate + ledger.Skipped + ledger.Rejected
 		slices.SortStableFunc(rejections, func(a, b Rejection) int { return cmp.Compare(b.Count, a.Count) })
 		r.Sensors = append(r.Sensors, SensorReport{
-			Name: s.Name, Ledger: ledger, Rejections: rejections,
+			Name: s.Name, Ledger: ledger, Rejections: rejections, Fallback: s.fallback,
 			Devices: len(s.devices), Silent: s.silent, LastArrival: s.lastArrival,
 		})
 	}

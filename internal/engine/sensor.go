@@ -20,6 +20,7 @@ const (
 	backlogTime = 10 * time.Second
 
 	longestSample = 200
+	explainEvery  = time.Minute
 )
 
 // sensor is the state of one entry of `sensors`.
@@ -43,6 +44,7 @@ type sensor struct {
 	ledger      Ledger // but for Received, which is the sum
 	rejections  []Rejection
 	lastArrival record.Time
+	fallback    Fallback // not saved: no row depends on it, and the next fallback renews it
 }
 
 func newSensor() *sensor {
@@ -92,6 +94,15 @@ func decode(d *format.Decoder, f *record.Frame, arrival record.Time) (batch *for
 		}
 	}()
 	return d.Decode(f, arrival)
+}
+
+// noteFallback counts a reading whose time was bad. Some sensors send nothing else, so the cause
+// is put into words only now and then.
+func (s *sensor) noteFallback(it *item, now record.Time) {
+	s.ledger.Fallback++
+	if s.fallback.Detail == "" || now.Sub(s.fallback.At).Abs() >= explainEvery {
+		s.fallback = Fallback{At: now, Device: it.device.name(), Detail: s.Time.Explain(it.Stamp, it.time)}
+	}
 }
 
 // reject counts one rejected reading.

@@ -60,6 +60,11 @@ func (s *summary) lines(report engine.Report) []string {
 		lines = appendCount(lines, uint64(t.count-len(t.examples)), "  and %d more")
 	}
 	lines = appendCount(lines, sum.Fallback, "%d had a bad device time, and were stamped on arrival")
+	for _, sensor := range report.Sensors {
+		if f := sensor.Fallback; f.Detail != "" {
+			lines = append(lines, fmt.Sprintf("  such as %s at %s: %s", f.Device, f.At, f.Detail))
+		}
+	}
 	lines = appendCount(lines, sum.NoValue, "fields left out for having no value: %d")
 	lines = appendCount(lines, sum.Invalid, "fields left out by `valid` or `invalid`: %d")
 	lines = appendCount(lines, sum.Surplus, "fields left out by limits.fields: %d")

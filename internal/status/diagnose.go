@@ -26,7 +26,7 @@ type Problem struct {
 }
 
 const (
-	// A rejection is news for this long.
+	// A rejection or a fallback is news for this long.
 	rejectionNews = time.Hour
 	// A link that has brought nothing for this long since it came up deserves a look.
 	longWait = time.Minute
@@ -46,6 +46,7 @@ func (r *Report) diagnose() {
 	for _, s := range r.Sensors {
 		r.diagnoseLink(s)
 		r.diagnoseRejections(s)
+		r.diagnoseFallbacks(s)
 	}
 	for _, s := range r.Sinks {
 		r.diagnoseSink(s)
@@ -94,6 +95,13 @@ func (r *Report) diagnoseRejections(s Sensor) {
 	}
 	r.add(severity, "sensor "+s.Name,
 		fmt.Sprintf("%d of %d rejected as %s, the last %s: %s", j.Count, s.Ledger.Received, j.Reason, r.ago(j.Last), j.Sample), j.Detail)
+}
+
+func (r *Report) diagnoseFallbacks(s Sensor) {
+	if f := s.Fallback; f.Detail != "" && r.Now.Sub(f.At) < rejectionNews {
+		r.add(Warning, "sensor "+s.Name, fmt.Sprintf("%d of %d stamped on arrival for a bad device time, such as %s %s",
+			s.Ledger.Fallback, s.Ledger.Accepted, f.Device, r.ago(f.At)), f.Detail)
+	}
 }
 
 func (r *Report) diagnoseSink(s Sink) {

@@ -21,6 +21,9 @@ func TestProblemsAreNamedWithFaultsFirst(t *testing.T) {
 			r.Sensors[0].Ledger = Ledger{Received: 9, Rejected: 9}
 			r.Sensors[0].Rejections = []Rejection{{Reason: "old", Last: hourAgo}, {Reason: "bad_time", Count: 9, Last: now, Sample: "{}"}}
 		},
+		"warning sensor s: 4 of 9 stamped on arrival for a bad device time, such as n1 0s ago": func(r *Report) {
+			r.Sensors[0].Ledger, r.Sensors[0].Fallback = Ledger{Accepted: 9, Fallback: 4}, Fallback{now, "n1", "missing"}
+		},
 		"fault disk: the state directory cannot be written": func(r *Report) { r.Disk.Unwritable = "read-only" },
 		"warning clock: 3 messages held":                    func(r *Report) { r.HeldFrames = 3 },
 		"warning memory":                                    func(r *Report) { r.Memory = Usage{90, 100} },

@@ -65,6 +65,14 @@ type Sensor struct {
 	LastArrival time.Time   `json:"last_arrival,omitzero"`
 	Ledger      Ledger      `json:"ledger"`
 	Rejections  []Rejection `json:"rejections"`
+	Fallback    Fallback    `json:"last_fallback,omitzero"`
+}
+
+// Fallback is a recent reading that was stamped on arrival because its time was bad.
+type Fallback struct {
+	At     time.Time `json:"time"`
+	Device string    `json:"device"`
+	Detail string    `json:"detail"`
 }
 
 // Ledger is engine.Ledger with its names in JSON.
@@ -153,6 +161,9 @@ func (r *Report) sensor(settings config.Sensor, state engine.SensorReport, link 
 		Name: settings.Name, Type: settings.Type, Link: r.link(settings.Link.Describe(), link.Up, link.Since, link.Cause),
 		Devices: state.Devices, Silent: state.Silent, LastArrival: timeOf(state.LastArrival),
 		Ledger: Ledger(state.Ledger), Rejections: []Rejection{},
+	}
+	if f := state.Fallback; f.Detail != "" {
+		s.Fallback = Fallback{timeOf(f.At), f.Device, f.Detail}
 	}
 	for _, j := range state.Rejections {
 		s.Rejections = append(s.Rejections, Rejection{j.Reason, j.Count, timeOf(j.Last), j.Detail, j.Sample})
