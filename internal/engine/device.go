@@ -26,6 +26,10 @@ type device struct {
 	synced  bool // the gateway's clock was synchronised at its last arrival
 }
 
+// pauseInFile stands for the pause of a device that comes again in a plain file. No time passes
+// there, so without it every device would pass for a one-off, and be forgotten first.
+const pauseInFile = time.Millisecond
+
 // hear gives the device of a message, and notes its arrival. It gives nil for a new device if
 // there is no room.
 func (e *Engine) hear(s *sensor, m *format.Message) *device {
@@ -37,6 +41,8 @@ func (e *Engine) hear(s *sensor, m *format.Message) *device {
 		}
 		d = &device{tags: record.Tags(m.Tags), heardAt: now}
 		s.add(d)
+	} else if e.fromFile {
+		d.rhythm.usual = float32(pauseInFile.Seconds())
 	}
 	e.breakSilence(s, d, now)
 	d.synced = e.timeline.synced

@@ -108,8 +108,12 @@ func (e *Engine) stamp(s *sensor, items []item) {
 			first, last = min(first, t.Time), max(last, t.Time)
 		}
 	}
+	span := max(last.Sub(first), 0)
+	if e.fromFile && d.rhythm.usual > 0 {
+		span = max(span, pauseInFile)
+	}
 	for i := range items {
-		items[i].device, items[i].time, items[i].span = d, b.times[i], max(last.Sub(first), 0)
+		items[i].device, items[i].time, items[i].span = d, b.times[i], span
 	}
 }
 

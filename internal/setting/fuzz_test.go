@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 // readAll reads every value under n, and spells out what it found.
@@ -98,6 +100,18 @@ func FuzzTemplate(f *testing.F) {
 		}
 		if again, err := ParseTemplate(template.String()); template.String() != text || !reflect.DeepEqual(again, template) {
 			t.Fatalf("%q is written %q (%v)", text, template, err)
+		}
+	})
+}
+
+func FuzzGlob(f *testing.F) {
+	f.Add("*a?[*]", "bäaö[m/s]")
+	f.Add("*??", "€")
+	f.Fuzz(func(t *testing.T, pattern, name string) {
+		expression := strings.NewReplacer(`\\`, `\\`, `\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(pattern))
+		same, err := regexp.Compile("(?s)^" + expression + "$")
+		if got := MatchGlob(pattern, name); err == nil && utf8.ValidString(name) && got != same.MatchString(name) {
+			t.Fatalf("%q on %q gives %v", pattern, name, got)
 		}
 	})
 }

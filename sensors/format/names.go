@@ -64,8 +64,8 @@ func newNames(s *Settings, id *identity) names {
 }
 
 // begin starts a message, and gives the role that comes before its first.
-func (n *names) begin() *role {
-	if len(n.roles) > maxCachedNames {
+func (n *names) begin(maxFields int) *role {
+	if len(n.roles) > max(maxCachedNames, 2*maxFields) { // or the widest good message would empty it each time
 		*n = newNames(n.settings, n.identity)
 	}
 	return &n.first

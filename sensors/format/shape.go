@@ -45,7 +45,7 @@ func (d *Decoder) shape(r *syntax.Record, m *Message) bool {
 	}
 	d.draft = draft{Message: m, serial: d.draft.serial + 1, firstField: len(d.fields), ownTags: d.draft.ownTags[:0]}
 	d.identity.forgetItems()
-	role := d.names.begin()
+	role := d.names.begin(d.limits.Fields)
 	for _, span := range [...]syntax.Span{r.Inherited[0], r.Inherited[1], r.Own} {
 		for i := span.Start; i < span.End && m.Reason == ""; i++ {
 			role = d.names.after(role, d.doc.Items[i].Name)
