@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -89,9 +90,14 @@ func (e usageError) Unwrap() error { return e.error }
 
 func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// untilSignal gives a context that ends at the first Ctrl-C or SIGTERM. A second one kills.
+// signalEcho is how long a repeated signal counts as the first. Wrappers such as timeout signal
+// both their child and its process group, so one request to stop arrives twice.
+var signalEcho = 500 * time.Millisecond
+
+// untilSignal gives a context that ends at the first Ctrl-C or SIGTERM. A later one kills.
 func untilSignal(ctx context.Context) context.Context {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	echo := signalEcho
+	context.AfterFunc(ctx, func() { time.AfterFunc(echo, stop) })
 	return ctx
 }
