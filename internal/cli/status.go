@@ -43,14 +43,14 @@ healthy, and 1 if it has a fault or is not running.`,
 	return cmd
 }
 
-// fetchReport looks in the usual place if the config has faults: a daemon that refused to reload
+// fetchReport looks for the daemon even if the config has faults: a daemon that refused to reload
 // it is still running.
 func fetchReport(cmd *cobra.Command, source *configFlag) (*status.Report, error) {
 	cfg, faults := source.load(withoutSecrets)
 	if faults == nil {
 		return status.Fetch(cmd.Context(), cfg.State.Dir)
 	}
-	report, err := status.Fetch(cmd.Context(), config.DefaultStateDir(source.path))
+	report, err := status.Fetch(cmd.Context(), config.LikelyStateDir(source.path))
 	if err != nil {
 		return nil, faults
 	}

@@ -35,6 +35,17 @@ type Config struct {
 	// AssumeSynced says that the system's clock is good even though the kernel does not say so.
 	AssumeSynced bool
 	Warnings     setting.Faults
+
+	source fs.FileInfo // the file as it was when loaded; nil for a config from memory
+}
+
+// Edited reports whether the file has been written to or replaced since it was loaded.
+func (c *Config) Edited() bool {
+	if c.source == nil || !c.source.Mode().IsRegular() {
+		return false
+	}
+	now, err := os.Stat(c.Path)
+	return err == nil && (now.Size() != c.source.Size() || !now.ModTime().Equal(c.source.ModTime()))
 }
 
 // Sensor is a sensor with its link.
@@ -77,6 +88,7 @@ type Options struct {
 
 // Load reads the config at path. If the file could be read, an error is a setting.Faults.
 func Load(path string, options Options) (*Config, error) {
+	source, _ := os.Stat(path) // reading reports the error
 	text, err := setting.ReadFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -86,26 +98,36 @@ func Load(path string, options Options) (*Config, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%w; name a YAML file with -c", err)
 	}
-	return Parse(path, text, options)
+	c, err := Parse(path, text, options)
+	if err == nil {
+		c.source = source
+	}
+	return c, err
 }
 
 // Parse is Load for a config that is already in memory.
 func Parse(path string, text []byte, options Options) (*Config, error) {
-	env, err := readEnv(filepath.Join(filepath.Dir(path), "env"))
-	if err != nil {
-		return nil, err
-	}
-	file, err := setting.Parse(path, text, setting.Options{Lookup: env.lookup, NeedSecrets: options.NeedSecrets, Observe: options.observe})
+	file, envWarnings, err := parse(path, text, options)
 	if err != nil {
 		return nil, err
 	}
 	c := &Config{Path: path}
 	c.decode(file, options)
 	if faults, failed := errors.AsType[setting.Faults](file.Err()); failed {
-		return nil, append(faults, env.warnings...)
+		return nil, append(faults, envWarnings...)
 	}
-	c.Warnings = append(file.Warnings(), env.warnings...)
+	c.Warnings = append(file.Warnings(), envWarnings...)
 	return c, nil
+}
+
+// parse reads the YAML, with the variables of the file `env` beside it.
+func parse(path string, text []byte, options Options) (file *setting.File, envWarnings setting.Faults, err error) {
+	env, err := readEnv(envPath(path))
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err = setting.Parse(path, text, setting.Options{Lookup: env.lookup, NeedSecrets: options.NeedSecrets, Observe: options.observe})
+	return file, env.warnings, err
 }
 
 func (c *Config) decode(file *setting.File, options Options) {
@@ -126,6 +148,8 @@ func (c *Config) decode(file *setting.File, options Options) {
 	c.checkSharing(users, options.NoLinks)
 	c.warnOfSurprises(root)
 }
+
+func envPath(configPath string) string { return filepath.Join(filepath.Dir(configPath), "env") }
 
 func hostName() string {
 	if name, err := os.Hostname(); err == nil && name != "" {

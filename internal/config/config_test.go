@@ -91,7 +91,7 @@ func TestDefaults(t *testing.T) {
 		cfg.Engine.Gateway != hostName() || len(cfg.Warnings) > 0 {
 		t.Errorf("got %+v", cfg)
 	}
-	if dir := DefaultStateDir("/etc/tidegate/./other.yaml"); dir != "/var/lib/tidegate" {
+	if dir := defaultStateDir("/etc/tidegate/./other.yaml"); dir != "/var/lib/tidegate" {
 		t.Errorf("the packaged state is in %s", dir)
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -20,7 +21,7 @@ const (
 
 func (c *Config) decodeDaemon(root *setting.Node, needSecrets bool) {
 	state := root.Get("state")
-	c.State.Dir = DefaultStateDir(c.Path)
+	c.State.Dir = defaultStateDir(c.Path)
 	if dir := state.Get("dir"); dir.Exists() {
 		c.State.Dir = dir.Path(c.State.Dir)
 	}
@@ -33,8 +34,22 @@ func (c *Config) decodeDaemon(root *setting.Node, needSecrets bool) {
 	c.Status = decodeStatus(root.Get("status"), needSecrets)
 }
 
-// DefaultStateDir gives the state directory of a config that names none.
-func DefaultStateDir(configPath string) string {
+// LikelyStateDir gives the state directory of a config that may have faults elsewhere.
+func LikelyStateDir(configPath string) string {
+	usual := defaultStateDir(configPath)
+	text, err := setting.ReadFile(configPath)
+	if err != nil {
+		return usual
+	}
+	file, _, err := parse(configPath, text, Options{})
+	if err != nil {
+		return usual
+	}
+	return cmp.Or(file.Root.Get("state").Get("dir").Path(""), usual)
+}
+
+// defaultStateDir gives the state directory of a config that names none.
+func defaultStateDir(configPath string) string {
 	if absolute, err := filepath.Abs(configPath); err == nil && filepath.Dir(absolute) == filepath.Dir(DefaultPath) {
 		return "/var/lib/tidegate"
 	}

@@ -25,6 +25,7 @@ type claim struct{ key, name string }
 func (c *Config) checkSharing(users []user, noLinks bool) {
 	holders := map[claim]user{}
 	for _, u := range users {
+		c.checkOwnFiles(u)
 		if noLinks && u.sensor != nil {
 			continue
 		}
@@ -37,6 +38,17 @@ func (c *Config) checkSharing(users []user, noLinks bool) {
 		if u.sink != nil && u.broker() != "" {
 			c.checkFeedback(u, users)
 		}
+	}
+}
+
+// checkOwnFiles keeps a file sink from appending rows to the config or to its `env`.
+func (c *Config) checkOwnFiles(u user) {
+	if u.sink == nil || u.sink.Type != "file" {
+		return
+	}
+	path := u.node.Get("path")
+	if target := realPath(path.Path("")); target == realPath(c.Path) || target == realPath(envPath(c.Path)) {
+		path.Failf("the config is read from this file, and rows would ruin it; name another, such as rows.jsonl")
 	}
 }
 

@@ -8,6 +8,7 @@ package serialport
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -49,13 +50,37 @@ func Decode(n *setting.Node) Settings {
 	} else if port.Exists() && s.Path == "" {
 		port.Failf("the port's name is empty; `tidegate ports` lists the choices")
 	}
+	if name := port.Text(""); isBareDeviceName(name) {
+		port.Warnf("this names a file beside the config; write the port's whole path, as `tidegate ports` lists it")
+	}
 	s.Baud = n.Get("baud").Int(s.Baud, 50, 12_000_000)
+	if meant := mistypedRate(s.Baud); meant != 0 {
+		n.Get("baud").Warnf("%d is an unusual rate; did you mean %d?", s.Baud, meant)
+	}
 	s.Mode = setting.Convert(n.Get("mode"), s.Mode, parseMode)
 	s.Driver = n.Get("driver").OneOf(s.Driver, Bugst, Tarm)
 	if s.Driver == Tarm && !tarmKnows(s.Baud) {
 		n.Get("baud").Failf("the tarm driver has only the standard rates; check the rate, or use `driver: bugst`")
 	}
 	return s
+}
+
+// isBareDeviceName knows a port's name without its folder, or one from Windows.
+func isBareDeviceName(name string) bool {
+	return slices.ContainsFunc([]string{"tty*", "dev/*", "COM[0-9]*", "usb-*"}, func(pattern string) bool {
+		matches, _ := filepath.Match(pattern, name) // the patterns are valid
+		return matches
+	})
+}
+
+// mistypedRate gives the common rate that has one zero more or fewer than baud, or else 0.
+func mistypedRate(baud int) int {
+	for _, common := range []int{9600, 19200, 38400, 57600, 115200} {
+		if baud == common/10 || baud == common*10 && !tarmKnows(baud) {
+			return common
+		}
+	}
+	return 0
 }
 
 func parseMode(text string) (Mode, error) {

@@ -57,6 +57,9 @@ func (n *Node) AsSecret() Secret {
 		n.lackSecret(err)
 		return Secret{}
 	}
+	if n.isBareVariable() {
+		n.Warnf("this is taken as it stands; for a variable, write ${NAME} with the braces")
+	}
 	return NewSecret(text)
 }
 

@@ -64,7 +64,13 @@ func (n *Node) Texts() []string {
 }
 
 // Path gives a file's name, resolved against the config's folder.
-func (n *Node) Path(fallback string) string { return n.file.resolve(n.Text(fallback)) }
+func (n *Node) Path(fallback string) string {
+	text := n.Text(fallback)
+	if text == "~" || strings.HasPrefix(text, "~/") {
+		n.Failf("only a shell knows `~`, and the service runs as another user; write the whole path")
+	}
+	return n.file.resolve(text)
+}
 
 // OneOf gives the value, which must be among the choices.
 func (n *Node) OneOf(fallback string, choices ...string) string {

@@ -45,6 +45,16 @@ func (n *Node) expand() (string, error) {
 	return "", fmt.Errorf("with its variables this value passes %s; shorten it", FormatSize(MaxFile))
 }
 
+// isBareVariable reports whether a value is $NAME, in capitals or naming a variable that is set.
+func (n *Node) isBareVariable() bool {
+	name, found := strings.CutPrefix(n.text, "$")
+	if !found || !IsVariableName(name) || n.file.options.Lookup == nil {
+		return false
+	}
+	_, set := n.file.options.Lookup(name)
+	return set || name == strings.ToUpper(name)
+}
+
 // IsVariableName reports whether a shell would take name for a variable's.
 func IsVariableName(name string) bool {
 	for i, c := range []byte(name) {

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"tidegate/internal/setting"
 	"tidegate/record"
@@ -48,7 +49,19 @@ func decode(n *setting.Node) sinks.Destination {
 	if d.maxFiles == 1 {
 		n.Get("max_files").Warnf("with one file, each rotation deletes every row written so far; 2 or more keep the latest")
 	}
+	warnOfName(n, path)
 	return d
+}
+
+// warnOfName points out a file's name that promises what the sink will not do.
+func warnOfName(sink, path *setting.Node) {
+	name := path.Text("")
+	if strings.EqualFold(filepath.Ext(name), ".csv") && !sink.Get("format").Exists() {
+		path.Warnf("this file will hold JSON, whatever its name; add `format: csv`")
+	}
+	if strings.Contains(name, "{") || strings.Contains(name, "%Y") || strings.Contains(name, "%d") || strings.Contains(name, "%F") {
+		path.Warnf("tags and dates are not filled in here, so all rows go to one file of just this name; `max_size` rotates it")
+	}
 }
 
 func (d destination) Describe() string { return d.path + " as " + d.format }
