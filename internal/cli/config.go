@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,10 +34,26 @@ func addConfigFlag(cmd *cobra.Command, factories []sinks.Factory) *configFlag {
 
 func (f *configFlag) load(needSecrets bool) (*config.Config, error) {
 	cfg, err := config.Load(f.path, config.Options{Factories: f.factories, NeedSecrets: needSecrets, NoLinks: f.noLinks})
-	if err != nil {
-		return nil, usageError{err}
+	if err == nil {
+		return cfg, nil
 	}
-	return cfg, nil
+	if nearby := f.nearby(); nearby != "" {
+		return nil, usageErrorf("there is no config at %s; to use the one in this folder, add -c %s", f.path, nearby)
+	}
+	return nil, usageError{err}
+}
+
+// nearby gives a config in the working directory, if the one that was asked for does not exist.
+func (f *configFlag) nearby() string {
+	if _, err := os.Stat(f.path); !errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	for _, name := range []string{"tidegate.yaml", "tidegate.yml", "gateway.yaml", "config.yaml"} {
+		if _, err := os.Stat(name); err == nil {
+			return name
+		}
+	}
+	return ""
 }
 
 // completeStreams completes the last name of a list with commas.

@@ -58,6 +58,7 @@ type Daemon struct {
 	links    map[string]*link
 	sinks    map[string]*sink
 	watchers []*Watcher
+	baseline Baseline
 }
 
 // Open locks the state directory and recovers what is in it. Call Run next.
@@ -103,6 +104,7 @@ func (d *Daemon) Run(ctx context.Context) error {
 	d.alarm = time.NewTimer(0)
 	defer d.alarm.Stop()
 
+	d.takeBaseline()
 	d.startMissing()
 	d.service.ready()
 	d.log.Info("ready", "gateway", d.config.Engine.Gateway, "config", d.config.Path, "state", d.config.State.Dir)

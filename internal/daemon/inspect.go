@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"tidegate/internal/config"
 	"tidegate/internal/durable"
@@ -35,6 +36,18 @@ type View struct{ d *Daemon }
 
 // Config gives the config in force. It is never modified, so it may be kept.
 func (v View) Config() *config.Config { return v.d.config }
+
+// Baseline is the engine's counts when the config came into force. The counts outlive restarts and
+// reloads, so only what has been added since says anything about this config.
+type Baseline struct {
+	At     time.Time
+	Counts engine.Report
+}
+
+func (d *Daemon) takeBaseline() { d.baseline = Baseline{time.Now(), d.core.Engine().Report()} }
+
+// Baseline is never modified, so it may be kept.
+func (v View) Baseline() Baseline { return v.d.baseline }
 
 // Engine is for its Report, Devices and Settings.
 func (v View) Engine() *engine.Engine { return v.d.core.Engine() }

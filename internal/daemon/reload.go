@@ -39,6 +39,7 @@ func (d *Daemon) reload() {
 
 	d.config = next
 	d.core.Reload(durableConfig(next), d.now)
+	d.takeBaseline()
 	d.startMissing()
 	d.log.Info("reloaded", "links_kept", linksKept, "links_started", len(d.links)-linksKept,
 		"sinks_kept", sinksKept, "sinks_started", len(d.sinks)-sinksKept)

@@ -73,6 +73,7 @@ func Run(cfg *config.Config, inputs []string, options Options, output Output) er
 	}
 	if r.place = (place{}); err == nil && !r.NoFlush {
 		r.engine.Flush()
+		r.summary.flushed = true
 	}
 	outcome, closeErr := output.Close()
 	report := r.engine.Report()

@@ -26,6 +26,7 @@ func (p place) String() string {
 type summary struct {
 	troubles []trouble // in the order that they first came up
 	hint     string
+	flushed  bool // no window is still open
 }
 
 type trouble struct {
@@ -72,6 +73,8 @@ func (s *summary) lines(report engine.Report) []string {
 	for _, w := range report.Windows {
 		if w.Late > 0 {
 			lines = append(lines, fmt.Sprintf("%d late for the window %s; see them with --streams late, or raise its watermark.delay", w.Late, w.Name))
+		} else if s.flushed && w.Groups > 0 && w.Results == 0 {
+			lines = append(lines, fmt.Sprintf("the window %s gave no result; compare the fields under its `aggregate` with the numbers that --streams SENSOR shows", w.Name))
 		}
 	}
 	if s.hint != "" {

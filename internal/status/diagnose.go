@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidegate/internal/setting"
+	"tidegate/sensors/format"
 )
 
 // Severity tells a problem that makes the gateway unhealthy from one that only deserves a look.
@@ -85,7 +86,8 @@ func (r *Report) diagnoseLink(s Sensor) {
 }
 
 func (r *Report) diagnoseRejections(s Sensor) {
-	i := slices.IndexFunc(s.Rejections, func(j Rejection) bool { return r.Now.Sub(j.Last) < rejectionNews })
+	// Any start may cost a line's tail. Real trouble soon takes its place as the newest.
+	i := slices.IndexFunc(s.Rejections, func(j Rejection) bool { return r.Now.Sub(j.Last) < rejectionNews && j.Detail != format.TailFault })
 	if i < 0 {
 		return
 	}

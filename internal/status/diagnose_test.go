@@ -4,13 +4,17 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"tidegate/sensors/format"
 )
 
 func TestProblemsAreNamedWithFaultsFirst(t *testing.T) {
 	now := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	hourAgo := now.Add(-time.Hour)
 	for want, spoil := range map[string]func(*Report){
-		"": func(*Report) {},
+		"": func(r *Report) {
+			r.Sensors[0].Rejections = []Rejection{{Reason: "unreadable", Count: 1, Last: now, Detail: format.TailFault}}
+		},
 		"fault sink k: up is down since 2026-01-01T11:00:00Z (1h ago); 7 rows waiting (1KiB); at this rate the disk lasts up to 2d": func(r *Report) {
 			r.ClockSynced, r.Sinks[0].Link = false, Link{To: "up", Since: hourAgo, Cause: "refused"}
 			r.Sinks[0].Backlog, r.Sinks[0].BacklogBytes, r.Disk.Limit, r.Disk.Growth = 7, 1024, 1024+2*86400, 1

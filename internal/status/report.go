@@ -144,6 +144,7 @@ func (s *server) summarize(v daemon.View) Report {
 		link := v.Sink(sink.Name)
 		r.Sinks = append(r.Sinks, sinkOf(sink, store.Sinks[i], r.link(sink.Destination.Describe(), link.Up, link.Since, link.Cause)))
 	}
+	r.diagnoseConfig(cfg, v.Baseline())
 	r.diagnose()
 	return r
 }

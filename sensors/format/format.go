@@ -135,3 +135,6 @@ func ReadFile(r io.Reader, s Settings, maxMessage int, emit func(f *record.Frame
 	}
 	return framing.Drain(content, framer, func(f *record.Frame) { emit(f, framer.Line()) })
 }
+
+// TailFault is the Fault of the first line after MidStream. It is no sign of trouble.
+const TailFault = framing.TailFault

@@ -77,6 +77,9 @@ func (l *Lines) hold(part []byte, emit Emit) {
 	}
 }
 
+// TailFault marks the first line from a port that was already talking.
+const TailFault = "the port was opened while the device was talking, so this may be only the end of a line"
+
 func (l *Lines) endLine(line []byte, emit Emit) {
 	if l.length > 0 || len(line) > l.limit {
 		l.hold(line, emit)
@@ -88,7 +91,7 @@ func (l *Lines) endLine(line []byte, emit Emit) {
 	case l.length > l.limit:
 		l.reject(oversize(line, l.length), l.number, emit)
 	case l.tail && !isBlank(line):
-		l.reject(record.Frame{Payload: line, Fault: "the port was opened while the device was talking, so this may be only the end of a line"}, l.number, emit)
+		l.reject(record.Frame{Payload: line, Fault: TailFault}, l.number, emit)
 	case l.joiner != nil:
 		l.joiner.add(line, l.number, emit)
 	default:

@@ -33,6 +33,8 @@ func (p Printed) Parse(in *Input, out *Doc) {
 			out.rejectf(noiseFault)
 		case read(line, out):
 			out.commit()
+		case bytes.HasPrefix(bytes.TrimSpace(line), []byte(`{"`)):
+			out.rejectf("%s looks like JSON; if the device prints such lines, set `format: json`", Excerpt(line))
 		default:
 			out.rejectf("%s is prose, not readings; print values as `label: number`, or as bare numbers", Excerpt(line))
 		}
