@@ -21,14 +21,6 @@ func (r *Report) diagnoseConfig(cfg *config.Config, base daemon.Baseline) {
 		r.add(Warning, "config", cfg.Path+" has changed, but the one read "+r.ago(applied)+" is still in force",
 			"run `tidegate check`, then `sudo systemctl reload tidegate`, or send SIGHUP")
 	}
-	for _, s := range r.Sensors {
-		before := ledgerOf(base.Counts, s.Name)
-		accepted, fallback := gain(before.Accepted, s.Ledger.Accepted), gain(before.Fallback, s.Ledger.Fallback)
-		if fallback >= enoughReadings && fallback > accepted/2 {
-			r.add(Warning, "sensor "+s.Name, fmt.Sprintf("%d of the last %d readings had no usable time, and were stamped on arrival", fallback, accepted),
-				"compare `time` in the config with what `tidegate tap --capture` shows; `on_bad: reject` gives each reason")
-		}
-	}
 	for i, w := range r.Windows {
 		if readings := r.readingsDue(&cfg.Engine.Windows[i], base.Counts, applied); readings > 0 && !hasGivenRows(w, base.Counts) {
 			r.add(Warning, "window "+w.Name, fmt.Sprintf("no result has come of the last %d readings", readings),

@@ -24,8 +24,11 @@ func TestStatusTellsHealthyFromNotAndKeepsNamesText(t *testing.T) {
 	g := startGateway(t, config+"state: {dir: "+strings.Repeat("long", 30)+"}")
 	g.send(oddName, 0, 20)
 	g.send(oddName, 1, 21)
-	g.write("{broken \x1b[31m\n")
-	g.Wait("a delivered row", func() bool { return g.report().Sinks[0].BytesSent > 0 })
+	g.write("{broken \x1b[31m}\n")
+	g.Wait("a delivered row and a rejection", func() bool {
+		r := g.report()
+		return r.Sinks[0].BytesSent > 0 && r.Sensors[0].Ledger.Rejected > 0
+	})
 
 	stdout, _, code := g.Run("status")
 	wantAll(t, stdout, "barn is working", `bench/<img src=x onerror=alert(1)>\x1b[2J`, `rejected as unreadable`, `{broken \x1b[31m`)
