@@ -290,3 +290,13 @@ func TestFileThatIsOneLongArray(t *testing.T) {
 		}
 	}
 }
+
+func TestALineThatCannotStartJSONWaitsForNoOther(t *testing.T) {
+	for line, want := range map[string]int{"{t=21\n": 1, "{\n": 0, "{ \"t\": 21,\n": 0} {
+		frames := 0
+		format.NewFramer(format.Settings{Format: "json"}, 1024).Write([]byte(line), func(*record.Frame) { frames++ })
+		if frames != want {
+			t.Errorf("%q gave %d frames, want %d", line, frames, want)
+		}
+	}
+}

@@ -86,7 +86,7 @@ func (j *jsonJoiner) add(line []byte, number int, emit Emit) {
 	case j.length > 0 && opens && indent <= j.indent:
 		j.suspect = suspect{start: j.length, line: number, depth: j.depth}
 	case j.length > 0:
-	case !opens || content[0] == '{' && content[len(content)-1] == '}':
+	case !opens || content[0] == '{' && !mayGoOn(content):
 		j.lines.pass(line, number, emit)
 		return
 	default:
@@ -99,6 +99,13 @@ func (j *jsonJoiner) add(line []byte, number int, emit Emit) {
 	if j.depth <= 0 || j.inString || j.mismatched {
 		j.flush(emit)
 	}
+}
+
+// mayGoOn reports whether a line that opens an object could be the first of several. One that
+// cannot is passed on at once, since the device's next line may be long in coming.
+func mayGoOn(content []byte) bool {
+	inside := bytes.TrimLeft(content[1:], " \t")
+	return len(inside) == 0 || inside[0] == '"' && inside[len(inside)-1] != '}'
 }
 
 func (j *jsonJoiner) hold(line []byte, number int) {
