@@ -2,6 +2,7 @@
 # Installs without a package manager, from a tarball or a clone: sudo packaging/install.sh [BINARY]
 # PREFIX is /usr/local. With DESTDIR, files go under it and the system is left alone.
 set -eu
+umask 022
 top=$(dirname "$0")/..
 here=$top/packaging
 binary=${1:-$top/tidegate}
