@@ -52,8 +52,9 @@ type Client struct {
 	paho.Client
 	Resumed bool // the broker had kept the session
 
-	settings Settings
-	conn     *conn
+	settings  Settings
+	keepAlive time.Duration
+	conn      *conn
 }
 
 // Dial connects. The context bounds only the connecting.
@@ -66,7 +67,7 @@ func Dial(ctx context.Context, s Settings, o Options) (*Client, error) {
 	if err != nil {
 		return nil, s.explain("cannot connect to", err)
 	}
-	c := &Client{settings: s, conn: newConn(socket, o)}
+	c := &Client{settings: s, keepAlive: o.KeepAlive, conn: newConn(socket, o)}
 	c.Client = paho.NewClient(s.pahoOptions(o, c.conn))
 
 	keep := context.AfterFunc(ctx, func() { c.conn.fail(ctx.Err()) })
@@ -82,7 +83,7 @@ func Dial(ctx context.Context, s Settings, o Options) (*Client, error) {
 
 func (s Settings) pahoOptions(o Options, c *conn) *paho.ClientOptions {
 	options := paho.NewClientOptions().
-		AddBroker(s.Describe()).
+		AddBroker("tcp://unused"). // the connection is open already, and paho cannot parse every address
 		SetCustomOpenConnectionFn(func(*url.URL, paho.ClientOptions) (net.Conn, error) { return c, nil }).
 		SetProtocolVersion(protocol311). // or paho would try 3.1 on the same, closed connection
 		SetClientID(o.ClientID).
@@ -182,9 +183,13 @@ func (c *Client) Wait(ctx context.Context, token paho.Token) error {
 // Acknowledge sends receipts, which Receipt.Append wrote, in one write.
 func (c *Client) Acknowledge(receipts []byte) { _, _ = c.conn.Write(receipts) } // a failure shows in Lost
 
-// Ping tells the broker that the client lives. paho sends no second ping until it has read the
-// answer to the first, which it cannot while OnMessage waits.
-func (c *Client) Ping() { _, _ = c.conn.Write([]byte{pingRequest, 0}) } // a failure shows in Lost
+// Ping tells the broker that the client lives, unless it was just sent something. paho sends no
+// second ping until it has read the answer to the first, which waits behind every unread message.
+func (c *Client) Ping() {
+	if c.conn.quietFor() >= c.keepAlive/4 {
+		_, _ = c.conn.Write([]byte{pingRequest, 0}) // a failure shows in Lost
+	}
+}
 
 // Close says goodbye, so that the broker discards the will, and hangs up. It waits a moment for
 // the broker to hang up first: closing a socket with unread input resets it, which can destroy

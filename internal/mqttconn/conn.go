@@ -18,6 +18,7 @@ type conn struct {
 	net.Conn
 	packets *splitter
 	writing sync.Mutex
+	written time.Time // the start of the last write
 
 	ending sync.Once
 	lost   chan struct{}
@@ -48,13 +49,20 @@ func (c *conn) Read(p []byte) (int, error) {
 func (c *conn) Write(p []byte) (n int, err error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if err = c.Conn.SetWriteDeadline(time.Now().Add(writeTimeout)); err == nil {
+	c.written = time.Now()
+	if err = c.Conn.SetWriteDeadline(c.written.Add(writeTimeout)); err == nil {
 		n, err = c.Conn.Write(p)
 	}
 	if err != nil {
 		c.fail(err)
 	}
 	return n, err
+}
+
+func (c *conn) quietFor() time.Duration {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return time.Since(c.written)
 }
 
 func (c *conn) Close() error {

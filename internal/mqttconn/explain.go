@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"syscall"
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
@@ -38,6 +39,7 @@ func hungUp(err error) bool {
 func (s Settings) advise(err error) string {
 	var invalid x509.CertificateInvalidError
 	var operation *net.OpError
+	var lookup *net.DNSError
 	var network net.Error
 	switch {
 	case errors.Is(err, packets.ErrorRefusedBadUsernameOrPassword), errors.Is(err, packets.ErrorRefusedNotAuthorised):
@@ -56,7 +58,9 @@ func (s Settings) advise(err error) string {
 		return "the broker refused the TLS handshake: check `tls.cert_file`, `tls.key_file` and `tls.alpn`"
 	case is[tls.RecordHeaderError](err), errors.Is(err, errNotMQTT), errors.Is(err, websocket.ErrBadHandshake):
 		return "check that the scheme, port and path in `broker` are those of the broker's listener"
-	case is[*net.DNSError](err):
+	case errors.As(err, &lookup) && strings.HasSuffix(strings.ToLower(strings.TrimSuffix(lookup.Name, ".")), ".local"):
+		return "tidegate does not use mDNS: write the broker's IP address, or put its name in /etc/hosts"
+	case lookup != nil:
 		return "check the host's name, and that the gateway's network is up"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return "check that the broker runs, and listens on that address and port"

@@ -102,7 +102,11 @@ func (c *connection) deliver(receipt mqttconn.Receipt) bool {
 // deliverOrDrop hands over a QoS 0 frame. A burst gets a moment's grace; waiting longer would only
 // make the broker drop messages instead, uncounted.
 func (c *connection) deliverOrDrop() bool {
-	taken := c.out.Offer(&c.frame, nil) || !c.dropping && c.put(c.timing.qos0Wait, nil)
+	taken := c.out.Offer(&c.frame, nil)
+	if !taken {
+		c.client.Ping() // with no acknowledgements to send, the broker would take us for dead
+		taken = !c.dropping && c.put(c.timing.qos0Wait, nil)
+	}
 	if c.dropping = !taken; c.dropping {
 		c.out.Dropped(1)
 	}

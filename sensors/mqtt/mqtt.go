@@ -34,6 +34,7 @@ type timing struct {
 	keepAlive   time.Duration
 	qos0Wait    time.Duration // for room, before dropping starts
 	lastAcks    time.Duration // at a stop, for the journal to take what it was given
+	answer      time.Duration // to a subscription
 	resubscribe time.Duration // after some filters were refused
 	suspicion   time.Duration // without any message, before a warning
 }
@@ -48,7 +49,7 @@ func Decode(sensor *setting.Node, f format.Settings) sensors.Link {
 		readsRetained: sensor.Get("retained").Text("") == "read",
 		timing: timing{
 			keepAlive: 30 * time.Second, qos0Wait: time.Second, lastAcks: 2 * time.Second,
-			resubscribe: time.Minute, suspicion: 10 * time.Minute,
+			answer: time.Minute, resubscribe: time.Minute, suspicion: 10 * time.Minute,
 		},
 	}
 	if l.qos == 2 {

@@ -261,3 +261,32 @@ func TestReadsARetainedMessageOnce(t *testing.T) {
 	s.ReleaseAcks()
 	s.wantAcks(1, 4) // the repeat waits its turn
 }
+
+// paho's own ping is answered behind the backlog, and it sends no other until then.
+func TestGoesOnPingingWhileItIsBehindAtQoS0(t *testing.T) {
+	s := newScript(t, "topics: n/+, qos: 0")
+	s.link.timing.keepAlive, s.link.timing.qos0Wait = time.Second, time.Millisecond
+	s.accept(false)
+	s.grant()
+	s.SetFull(true)
+	go func(conn net.Conn) {
+		for message(0, "late").Write(conn) == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}(s.conn)
+	_ = s.conn.SetReadDeadline(time.Now().Add(20 * time.Second))
+	for range 3 {
+		if packet, err := packets.ReadPacket(s.conn); err != nil || packet.String() != packets.NewControlPacket(packets.Pingreq).String() {
+			t.Fatalf("got %v, %v; want a ping", packet, err)
+		}
+	}
+}
+
+func TestASubscriptionWithoutAnAnswerIsAnOutage(t *testing.T) {
+	s := newScript(t, "topics: n/+")
+	s.link.timing.answer = 10 * time.Millisecond
+	s.accept(false)
+	expect[*packets.SubscribePacket](s)
+	expect[*packets.DisconnectPacket](s)
+	s.AwaitDown("does not answer the subscription")
+}

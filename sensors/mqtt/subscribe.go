@@ -1,6 +1,8 @@
 package mqtt
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,10 +68,10 @@ func (c *connection) subscribe(wanted, stale []string) (refused []string, err er
 	}
 	token := c.client.SubscribeMultiple(request, nil).(*paho.SubscribeToken)
 	if len(stale) > 0 {
-		err = c.client.Wait(c.ctx, c.client.Unsubscribe(stale...))
+		err = c.await(c.client.Unsubscribe(stale...))
 	}
 	if err == nil {
-		err = c.client.Wait(c.ctx, token)
+		err = c.await(token)
 	}
 	if err != nil {
 		return nil, err
@@ -83,6 +85,19 @@ func (c *connection) subscribe(wanted, stale []string) (refused []string, err er
 	}
 	slices.Sort(refused)
 	return refused, nil
+}
+
+// await gives up on a broker that answers only pings. While messages come, the answer may be behind them.
+func (c *connection) await(token paho.Token) error {
+	ctx, cancel := context.WithTimeout(c.ctx, c.timing.answer)
+	defer cancel()
+	switch err := c.client.Wait(ctx, token); {
+	case !errors.Is(err, context.DeadlineExceeded):
+		return err
+	case c.heard.Load():
+		return c.client.Wait(c.ctx, token)
+	}
+	return fmt.Errorf("%s does not answer the subscription; check `topics`, the broker's access rules and its log", c.broker.Describe())
 }
 
 func (c *connection) refusalOf(filters []string) error {
