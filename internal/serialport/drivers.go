@@ -8,6 +8,7 @@ import (
 
 	tarm "github.com/tarm/serial"
 	bugst "go.bug.st/serial"
+	"golang.org/x/sys/unix"
 )
 
 // driverTimeout bounds a driver's read, which starts only when there is input. It runs out only
@@ -51,6 +52,20 @@ func openTarm(path string, s Settings) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return tarmPort{port}, nil
+}
+
+// mendTarm sets the flags that tarm overwrites as bugst has them: parity is checked, no damaged
+// character vanishes from the middle of a number, and closing drops DTR.
+func mendTarm(fd int, before *unix.Termios, mode Mode) {
+	line, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+	if err != nil {
+		return // the port has gone, which its first read reports
+	}
+	line.Cflag |= before.Cflag & unix.HUPCL
+	if line.Iflag &^= unix.IGNPAR; mode.Parity != 'N' {
+		line.Iflag |= unix.INPCK
+	}
+	_ = unix.IoctlSetTermios(fd, unix.TCSETS, line) // likewise
 }
 
 type tarmPort struct{ *tarm.Port }

@@ -68,14 +68,20 @@ func (p *Port) setUp() (err error) {
 	}
 	closed := p.raw.Control(func(handle uintptr) {
 		fd := int(handle)
-		if _, err = unix.IoctlGetTermios(fd, unix.TCGETS); err != nil {
+		var before *unix.Termios
+		if before, err = unix.IoctlGetTermios(fd, unix.TCGETS); err != nil {
 			return
 		}
 		// Before the driver, which would change the rate under the port's rightful reader.
 		if err = unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); err != nil {
 			return
 		}
-		if p.driver, err = openDriver(p.Path, p.settings); err == nil && isPty(fd) {
+		if p.driver, err = openDriver(p.Path, p.settings); err != nil {
+			return
+		}
+		if p.settings.Driver == Tarm {
+			mendTarm(fd, before, p.settings.Mode)
+		} else if isPty(fd) {
 			// bugst's exclusive mode would outlive a killed process on a pty, and only root could open it again.
 			_ = unix.IoctlSetInt(fd, unix.TIOCNXCL, 0)
 		}

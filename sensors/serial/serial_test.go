@@ -255,3 +255,24 @@ func TestFaults(t *testing.T) {
 		"{type: serial, port: tty, poll: {send: a, every: 1m}, reopen_after: 5s}": "longer than",
 	})
 }
+
+func TestBothDriversSetTheLineUpAlike(t *testing.T) {
+	withEachDriver(t, func(t *testing.T, b *bench) {
+		fd := int(b.plug("tty").Port.Fd())
+		line, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+		if line.Cflag |= unix.HUPCL; err != nil || unix.IoctlSetTermios(fd, unix.TCSETS, line) != nil {
+			t.Fatal("cannot give the pty a real port's default: ", err)
+		}
+		b.start("tty", "mode: 8E1")
+		b.AwaitUps(1)
+		if line, err = unix.IoctlGetTermios(fd, unix.TCGETS); err != nil {
+			t.Fatal(err)
+		}
+		if line.Iflag&(unix.INPCK|unix.IGNPAR) != unix.INPCK {
+			t.Errorf("with the input flags %#o, a damaged character passes or vanishes unnoticed", line.Iflag)
+		}
+		if line.Cflag&unix.HUPCL == 0 {
+			t.Error("closing would not drop DTR, so reopening would not reset a board")
+		}
+	})
+}
