@@ -13,6 +13,9 @@ import (
 	"tidegate/sensors"
 )
 
+// warnEvery keeps a unit with a loose wire from flooding the log. Its rejected frames count every time.
+const warnEvery = 10 * time.Minute
+
 // poller is a running link.
 type poller struct {
 	*link
@@ -30,6 +33,8 @@ type device struct {
 	blocks  []block
 	trouble string    // as last reported; empty if all is well
 	missed  time.Time // when it failed to reply, if it has not replied since
+	warned  time.Time // when trouble was last logged
+	owed    bool      // the log has not been told of that trouble's end
 }
 
 func newPoller(l *link, env sensors.Env, out sensors.Receiver) *poller {
@@ -141,12 +146,15 @@ func (p *poller) report(ctx context.Context, d *device, err error) {
 	if d.trouble = ""; err != nil {
 		d.trouble = fmt.Sprintf("%s: %v", d.unit, err)
 	}
-	switch d.trouble {
-	case before:
-	case "":
+	switch {
+	case d.trouble == "" && d.owed:
+		d.owed = false
 		p.env.Log.Info("a Modbus unit is being read again", "unit", d.id, "device", d.device)
-	default:
+	case d.trouble != "" && !d.owed && time.Since(d.warned) > warnEvery:
+		d.warned, d.owed = time.Now(), true
 		p.env.Log.Warn("a Modbus unit is not being read in full", "cause", d.trouble)
+	}
+	if d.trouble != "" && d.trouble != before {
 		p.emit(ctx, &record.Frame{Fault: d.trouble})
 	}
 }

@@ -230,3 +230,17 @@ func TestAClosedIdleConnectionIsNoOutage(t *testing.T) {
 		t.Errorf("the events are %q, and the payloads %q", r.Events(), r.Payloads())
 	}
 }
+
+func TestAUnitThatComesAndGoesDoesNotFloodTheLog(t *testing.T) {
+	t.Parallel()
+	r := linktest.New(t)
+	l := linktest.Link(t, Decode, "{type: modbus, address: never-dialled, registers: {a: {address: 3}}}")
+	p := newPoller(l.(*link), r.Env, r)
+	for range 50 {
+		p.report(t.Context(), p.devices[0], errNoReply)
+		p.report(t.Context(), p.devices[0], nil)
+	}
+	if strings.Count(r.Log(), "\n") != 2 || len(faults(r)) != 50 {
+		t.Errorf("%d faults were counted, and the log is %s", len(faults(r)), r.Log())
+	}
+}
