@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"tidegate/internal/config"
@@ -20,6 +21,10 @@ const (
 	loopPatience = 10 * time.Second
 	// stopPatience lets taps write out their last rows.
 	stopPatience = time.Second
+	// readPatience is for a whole request. It does not limit the answer, so a tap runs on.
+	readPatience = 5 * time.Second
+	// maxConnections keeps visitors from using up the memory and descriptors that readings need.
+	maxConnections = 64
 )
 
 type server struct {
@@ -64,8 +69,8 @@ func Serve(d *daemon.Daemon, cfg *config.Config, version string, log *slog.Logge
 func serve(ctx context.Context, handler http.Handler, log *slog.Logger, listen func() (net.Listener, error)) (stop func()) {
 	const retryEvery = 30 * time.Second
 	web := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		Handler: handler, ReadTimeout: readPatience, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug), ConnState: limitConnections(),
 	}
 	listener, err := listen()
 	if err != nil {
@@ -93,6 +98,17 @@ func serve(ctx context.Context, handler http.Handler, log *slog.Logger, listen f
 			web.Close()
 		}
 		<-done
+	}
+}
+
+func limitConnections() func(net.Conn, http.ConnState) {
+	var open atomic.Int32
+	return func(conn net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			open.Add(-1)
+		} else if state == http.StateNew && open.Add(1) > maxConnections {
+			conn.Close()
+		}
 	}
 }
 
