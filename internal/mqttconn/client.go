@@ -143,9 +143,20 @@ func (s Settings) openWebSocket(ctx context.Context, config *tls.Config) (net.Co
 		if errors.As(r.err, &quoting) {
 			r.err = quoting.Err
 		}
+		stopProbing(r.socket)
 		return r.socket, r.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+}
+
+// stopProbing turns off TCP's keepalive underneath a WebSocket and its TLS.
+func stopProbing(socket net.Conn) {
+	switch layer := socket.(type) {
+	case interface{ NetConn() net.Conn }:
+		stopProbing(layer.NetConn())
+	case *net.TCPConn:
+		_ = layer.SetKeepAlive(false) // a failure costs only some bytes
 	}
 }
 

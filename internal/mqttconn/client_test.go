@@ -2,8 +2,14 @@ package mqttconn
 
 import (
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/gorilla/websocket"
+
+	"tidegate/internal/testserver"
 )
 
 func TestAnAddressWithAZoneGetsPastPaho(t *testing.T) {
@@ -19,5 +25,26 @@ func TestAMulticastNameIsExplained(t *testing.T) {
 		if strings.Contains(err.Error(), "/etc/hosts") != want {
 			t.Error(err)
 		}
+	}
+}
+
+func TestAWebSocketPaysForNoSecondKeepalive(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if socket, err := new(websocket.Upgrader).Upgrade(w, r, nil); err == nil {
+			socket.Close()
+		}
+	}))
+	defer server.Close()
+	s, err := ParseBroker("ws://" + server.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	socket, err := s.open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.Close()
+	if pause := testserver.KeepAlive(t, socket.(interface{ NetConn() net.Conn }).NetConn()); pause != 0 {
+		t.Errorf("TCP probes every %v", pause)
 	}
 }

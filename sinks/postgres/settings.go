@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -20,6 +22,8 @@ const (
 	exampleURL   = "postgres://tidegate@db.example.com/sensors"
 	defaultTable = "tidegate"
 	longestName  = 63 // bytes; the server cuts a longer name short without an error
+	// keepAlive is the pause between TCP's probes. Go's 15 s would cost a metered link megabytes a month.
+	keepAlive = 2 * time.Minute
 )
 
 type destination struct {
@@ -107,6 +111,7 @@ func (d destination) config() (*pgconn.Config, error) {
 	if password := d.password.Reveal(); password != "" {
 		config.Password = password
 	}
+	config.DialFunc = (&net.Dialer{KeepAlive: keepAlive}).DialContext
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "tidegate"

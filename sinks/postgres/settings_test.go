@@ -2,9 +2,12 @@ package postgres
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"testing"
+	"time"
 
+	"tidegate/internal/testserver"
 	"tidegate/sinks/internal/sinktest"
 )
 
@@ -54,5 +57,25 @@ func TestReplaceNULLeavesAnEscapedBackslash(t *testing.T) {
 	replaceNUL(text)
 	if want := `["\ufffd\ufffd", "\\u0000", "\\\ufffd\u0001"]`; string(text) != want {
 		t.Errorf("got %s, want %s", text, want)
+	}
+}
+
+func TestAnIdleConnectionIsProbedRarely(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	config, err := sinktest.Decode(t, Factory, "url: postgres://ann@"+listener.Addr().String()+"/rows").(destination).config()
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, err := config.DialFunc(t.Context(), "tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if pause := testserver.KeepAlive(t, conn); pause < time.Minute {
+		t.Errorf("TCP probes every %v", pause)
 	}
 }
