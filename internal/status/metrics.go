@@ -39,6 +39,16 @@ func (m *metrics) sample(value float64, labels ...string) {
 	m.WriteString(" " + strconv.FormatFloat(value, 'f', -1, 64) + "\n")
 }
 
+// labelled gives a function that adds a metric with a sample for each of the parts.
+func labelled[T any](m *metrics, label string, parts []T, nameOf func(T) string) func(name, help string, value func(T) float64) {
+	return func(name, help string, value func(T) float64) {
+		m.family(name, help)
+		for _, part := range parts {
+			m.sample(value(part), label, nameOf(part))
+		}
+	}
+}
+
 func oneIf(yes bool) float64 {
 	if yes {
 		return 1
@@ -66,12 +76,7 @@ func (r *Report) metrics() string {
 }
 
 func (m *metrics) addSensors(sensors []Sensor) {
-	each := func(name, help string, value func(Sensor) float64) {
-		m.family(name, help)
-		for _, s := range sensors {
-			m.sample(value(s), "sensor", s.Name)
-		}
-	}
+	each := labelled(m, "sensor", sensors, func(s Sensor) string { return s.Name })
 	each("sensor_up", "1 while the link is up.", func(s Sensor) float64 { return oneIf(s.Link.Up) })
 	each("sensor_devices", "Devices that are remembered.", func(s Sensor) float64 { return float64(s.Devices) })
 	each("sensor_silent_devices", "Devices that are silent.", func(s Sensor) float64 { return float64(s.Silent) })
@@ -100,24 +105,14 @@ func (m *metrics) addSensors(sensors []Sensor) {
 }
 
 func (m *metrics) addWindows(windows []Window) {
-	each := func(name, help string, value func(Window) float64) {
-		m.family(name, help)
-		for _, w := range windows {
-			m.sample(value(w), "window", w.Name)
-		}
-	}
+	each := labelled(m, "window", windows, func(w Window) string { return w.Name })
 	each("window_groups", "Groups that are remembered.", func(w Window) float64 { return float64(w.Groups) })
 	each("window_results_total", "Windows closed.", func(w Window) float64 { return float64(w.Results) })
 	each("window_late_total", "Readings that came too late.", func(w Window) float64 { return float64(w.Late) })
 }
 
 func (m *metrics) addSinks(sinks []Sink) {
-	each := func(name, help string, value func(Sink) float64) {
-		m.family(name, help)
-		for _, s := range sinks {
-			m.sample(value(s), "sink", s.Name)
-		}
-	}
+	each := labelled(m, "sink", sinks, func(s Sink) string { return s.Name })
 	each("sink_up", "1 while the destination answers.", func(s Sink) float64 { return oneIf(s.Link.Up) })
 	each("sink_backlog_rows", "Rows that wait on disk.", func(s Sink) float64 { return float64(s.Backlog) })
 	each("sink_backlog_bytes", "The room that they take.", func(s Sink) float64 { return float64(s.BacklogBytes) })
