@@ -14,6 +14,7 @@ import (
 
 	"tidegate/internal/config"
 	"tidegate/internal/daemon"
+	"tidegate/record"
 )
 
 const (
@@ -45,12 +46,12 @@ func Serve(d *daemon.Daemon, cfg *config.Config, version string, log *slog.Logge
 	control := http.NewServeMux()
 	control.HandleFunc("GET /status.json", s.serveReport)
 	control.HandleFunc("GET /tap", s.serveTap)
-	stops := []func(){serve(ctx, control, log.With("for", "status and tap"), func() (net.Listener, error) {
+	stops := []func(){serve(ctx, control, log.With("for", "status and tap"), s.recoveries(), func() (net.Listener, error) {
 		return listenOnSocket(cfg.State.Dir)
 	})}
 
 	if cfg.Status.Listen != "" {
-		stops = append(stops, serve(ctx, guard(cfg.Status, s.routes()), log.With("for", "status.listen"), func() (net.Listener, error) {
+		stops = append(stops, serve(ctx, guard(cfg.Status, s.routes()), log.With("for", "status.listen"), nil, func() (net.Listener, error) {
 			listener, err := net.Listen("tcp", cfg.Status.Listen)
 			if err == nil {
 				log.Info("status page", "url", "http://"+listener.Addr().String()+"/")
@@ -66,7 +67,21 @@ func Serve(d *daemon.Daemon, cfg *config.Config, version string, log *slog.Logge
 	}
 }
 
-func serve(ctx context.Context, handler http.Handler, log *slog.Logger, listen func() (net.Listener, error)) (stop func()) {
+// recoveries tells of each time that the state directory can be written again. It may be a new
+// one, made after the old was deleted with the socket in it.
+func (s *server) recoveries() <-chan struct{} {
+	recovered := make(chan struct{}, 1)
+	watcher := &daemon.Watcher{Row: func(row *record.Row) {
+		if row.Event == record.StoreWritable && len(recovered) == 0 {
+			recovered <- struct{}{}
+		}
+	}}
+	go func() { _ = s.daemon.Do(s.stopping, func(v daemon.View) { v.Watch(watcher) }) }() // fails only at a stop
+	return recovered
+}
+
+// serve keeps a listener up. After each value from recheck, it replaces a socket whose file is gone.
+func serve(ctx context.Context, handler http.Handler, log *slog.Logger, recheck <-chan struct{}, listen func() (net.Listener, error)) (stop func()) {
 	const retryEvery = 30 * time.Second
 	web := &http.Server{
 		Handler: handler, ReadTimeout: readPatience, IdleTimeout: time.Minute, MaxHeaderBytes: 16 << 10,
@@ -79,16 +94,16 @@ func serve(ctx context.Context, handler http.Handler, log *slog.Logger, listen f
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for err != nil {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(retryEvery):
-				listener, err = listen()
+		for err != nil || serveUntilLost(web, listener, recheck, log) {
+			if err != nil {
+				select {
+				case <-ctx.Done():
+					return
+				case <-time.After(retryEvery):
+				case <-recheck:
+				}
 			}
-		}
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			log.Warn("no longer listening", "cause", err)
+			listener, err = listen()
 		}
 	}()
 	return func() {
@@ -98,6 +113,27 @@ func serve(ctx context.Context, handler http.Handler, log *slog.Logger, listen f
 			web.Close()
 		}
 		<-done
+	}
+}
+
+// serveUntilLost reports whether it ended because nobody could reach the listener any more.
+func serveUntilLost(web *http.Server, listener net.Listener, recheck <-chan struct{}, log *slog.Logger) bool {
+	ended := make(chan error, 1)
+	go func() { ended <- web.Serve(listener) }()
+	for {
+		select {
+		case err := <-ended:
+			if !errors.Is(err, http.ErrServerClosed) {
+				log.Warn("no longer listening", "cause", err)
+			}
+			return false
+		case <-recheck:
+			if s, ok := listener.(socket); ok && s.isGone() {
+				s.UnixListener.Close()
+				<-ended
+				return true
+			}
+		}
 	}
 }
 

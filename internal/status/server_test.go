@@ -17,7 +17,7 @@ func TestConnectionsAreLimitedAndNoneStaysForEver(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer serve(t.Context(), http.NotFoundHandler(), slog.New(slog.DiscardHandler), func() (net.Listener, error) { return listener, nil })()
+	defer serve(t.Context(), http.NotFoundHandler(), slog.New(slog.DiscardHandler), nil, func() (net.Listener, error) { return listener, nil })()
 	ask := func(request string) net.Conn {
 		conn, err := net.Dial("tcp", listener.Addr().String())
 		if err != nil {

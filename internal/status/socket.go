@@ -50,6 +50,11 @@ type socket struct {
 
 func (s socket) Close() error { return errors.Join(os.Remove(s.path), s.UnixListener.Close()) }
 
+func (s socket) isGone() bool {
+	_, err := os.Stat(s.path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // listenOnSocket must be called with the state directory locked, since it replaces any old socket.
 func listenOnSocket(stateDir string) (net.Listener, error) {
 	var first error
@@ -81,6 +86,10 @@ func dialSocket(ctx context.Context, stateDir string) (net.Conn, error) {
 		if errors.Is(err, fs.ErrPermission) && filepath.Dir(path) != runtimeDir {
 			return nil, fmt.Errorf("only the daemon's user and group may open %s; use sudo, or join that group and log in again", path)
 		}
+	}
+	if entries, _ := os.ReadDir(stateDir); len(entries) == 0 {
+		return nil, fmt.Errorf("no daemon is running on %s, or one is and cannot write there; if its log says so, make that "+
+			"directory writable, and otherwise start it with `sudo systemctl start tidegate` or `tidegate run`", stateDir)
 	}
 	return nil, fmt.Errorf("no daemon is running on %s; start it with `sudo systemctl start tidegate` or `tidegate run`, "+
 		"and if it stops again, `journalctl -u tidegate` says why", stateDir)

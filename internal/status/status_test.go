@@ -231,3 +231,17 @@ status: {listen: "127.0.0.1:0", token: %[3]s}
 		}
 	}
 }
+
+func TestStatusWorksAgainAfterTheStateDirectoryIsDeleted(t *testing.T) {
+	t.Parallel()
+	g := startGateway(t, config+"state: {dir: doomed, sync: always}")
+	harness.Must(t, os.Rename(filepath.Join(g.Dir, "doomed"), filepath.Join(g.Dir, "moved")))
+	harness.Must(t, os.RemoveAll(filepath.Join(g.Dir, "moved")))
+	minute := 0
+	g.Wait("status to find the daemon", func() bool {
+		g.send("a", min(minute, 20), 20)
+		minute++
+		_, _, code := g.Run("status")
+		return code == 0
+	})
+}
