@@ -49,7 +49,18 @@ func newRootCommand(factories []sinks.Factory) *cobra.Command {
 		newVersionCommand(),
 	)
 	addVersionFlag(root)
+	refuseUnknownHelp(root)
 	return root
+}
+
+// refuseUnknownHelp makes `help chek` a wrong call, with the same suggestion as `chek` gets.
+func refuseUnknownHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"}) // it has just been added
+	help.Args = func(_ *cobra.Command, args []string) error {
+		_, _, err := root.Find(args)
+		return err
+	}
 }
 
 func execute(root *cobra.Command) int {

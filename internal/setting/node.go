@@ -195,6 +195,10 @@ func Suggest(wrong string, choices []string) string {
 	if nearest != "" {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
+	words := strings.FieldsFunc(wrong, func(r rune) bool { return r == ',' || r == ' ' })
+	if len(words) > 1 && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(choices, word) }) {
+		return "where several are allowed, write them as [" + strings.Join(words, ", ") + "]"
+	}
 	return "use one of: " + strings.Join(choices, ", ")
 }
 

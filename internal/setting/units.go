@@ -15,7 +15,8 @@ const (
 
 // ParseDuration reads "500ms", "1h30m" or "7d". A day is 24 hours.
 func ParseDuration(text string) (time.Duration, error) {
-	wrong := fmt.Errorf("%q is not a duration of up to ten years; write one such as 500ms, 10s, 1h30m or 7d", text)
+	wrong := fmt.Errorf("%q is not a duration; write one such as 500ms, 10s, 1h30m or 7d", text)
+	tooLong := fmt.Errorf("%q is more than ten years; write a shorter duration", text)
 	if len(text) > 64 {
 		return 0, wrong
 	}
@@ -29,16 +30,20 @@ func ParseDuration(text string) (time.Duration, error) {
 	var total time.Duration
 	if count, after, found := strings.Cut(rest, "d"); found {
 		days, err := strconv.ParseFloat(count, 64)
-		if err != nil || !isDecimal(count) || days > float64(longestDuration/day) {
+		if err != nil || !isDecimal(count) {
 			return 0, wrong
+		} else if days > float64(longestDuration/day) {
+			return 0, tooLong
 		}
 		if total, rest = time.Duration(days*float64(day)), after; rest == "" {
 			return total, nil
 		}
 	}
 	d, err := time.ParseDuration(rest)
-	if err != nil || d < 0 || d > longestDuration-total {
+	if err != nil || d < 0 {
 		return 0, wrong
+	} else if d > longestDuration-total {
+		return 0, tooLong
 	}
 	return total + d, nil
 }

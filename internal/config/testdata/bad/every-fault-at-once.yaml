@@ -7,7 +7,7 @@ sinks:
 state: {sync: never}
 limit: {}
 #> every-fault-at-once.yaml:2:41: sensors.s.buad: unknown key "buad"; did you mean "baud"?
-#> every-fault-at-once.yaml:4:13: windows.w.size: "1 minute" is not a duration of up to ten years; write one such as 500ms, 10s, 1h30m or 7d
+#> every-fault-at-once.yaml:4:13: windows.w.size: "1 minute" is not a duration; write one such as 500ms, 10s, 1h30m or 7d
 #> every-fault-at-once.yaml:4:23: windows.w.agregate: unknown key "agregate"; did you mean "aggregate"?
 #> every-fault-at-once.yaml:6:3: sinks.out.path: this key is needed; add for example `path: rows.jsonl`
 #> every-fault-at-once.yaml:7:15: state.sync: "never" will not do; write `always`, or a duration such as 5s
