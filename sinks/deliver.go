@@ -1,7 +1,6 @@
 package sinks
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -150,12 +149,10 @@ func (d *delivery) send(ctx context.Context, sink Sink, rows []record.Row) (done
 		receipt, err = d.offer(ctx, sink, rows)
 	}
 	done = d.commit(rows, receipt)
-	if suspects := receipt.Suspects; len(suspects) > 0 {
-		proven, failure := d.prove(ctx, sink, len(suspects))
-		if !proven {
-			return done, cmp.Or(failure, err)
-		}
-		done, err = done+d.commit(rows[done:], refusalOf(suspects)), nil
+	if len(receipt.Suspects) > 0 {
+		var refused int
+		refused, err = d.judge(ctx, sink, rows[done:], receipt.Suspects, err)
+		done += refused
 	}
 	if err == nil && done > 0 {
 		d.limit = min(d.limit+d.limit/4+1, d.options.batchLimit())

@@ -12,7 +12,7 @@ const fewestScouts, mostScouts = 8, 256
 
 // proof tells bad rows from a server that refuses everything: a suspect is refused only once the
 // server has taken another row. That is the row it took last or, failing that, the first of those
-// to come that it will take. They are tried one by one and only once, so none overtakes a good row.
+// to come that it will take. They are tried in order, so none overtakes a row that is yet to be tried.
 type proof struct {
 	witness []record.Row // the row last taken, if any
 
@@ -42,17 +42,34 @@ func (p *proof) advance(rows []record.Row, receipt Receipt) {
 	}
 }
 
-// prove reports whether the server takes any row, when it has objected to the leading suspects.
+// judge follows a send that ended with suspects, and gives how many rows it set aside. If the
+// server takes no row at all, the error is the objection.
+func (d *delivery) judge(ctx context.Context, sink Sink, rows []record.Row, suspects []string, objection error) (done int, err error) {
+	proven, err := d.prove(ctx, sink, len(suspects))
+	if proven {
+		return d.commit(rows, refusalOf(suspects)), nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	if found, err := d.search(ctx, sink, len(suspects)); found || err != nil {
+		return 0, err
+	}
+	return 0, objection
+}
+
+// prove reports whether the server is known to take other rows than these leading suspects.
 func (d *delivery) prove(ctx context.Context, sink Sink, suspects int) (proven bool, err error) {
+	if proven = d.proof.vouched >= suspects; proven || len(d.proof.witness) == 0 {
+		return proven, nil
+	}
+	return d.takes(ctx, sink, d.proof.witness)
+}
+
+// search offers some more of the rows behind the suspects, until one is taken. Those before it
+// then get another try, since the server may have been mended meanwhile.
+func (d *delivery) search(ctx context.Context, sink Sink, suspects int) (found bool, err error) {
 	p := &d.proof
-	if p.vouched >= suspects {
-		return true, nil
-	}
-	if len(p.witness) > 0 {
-		if proven, err = d.takes(ctx, sink, p.witness); proven || err != nil {
-			return proven, err
-		}
-	}
 	p.scouted = max(p.scouted, suspects)
 	for range min(max(p.scouted, fewestScouts), mostScouts) {
 		for ; p.fetched <= p.scouted; p.fetched++ {
@@ -60,11 +77,11 @@ func (d *delivery) prove(ctx context.Context, sink Sink, suspects int) (proven b
 				return false, nil
 			}
 		}
-		if proven, err = d.takes(ctx, sink, []record.Row{*p.scout}); proven {
+		if found, err = d.takes(ctx, sink, []record.Row{*p.scout}); found {
 			p.delivered, p.vouched = p.scout.ID, p.scouted
 		}
-		if proven || err != nil {
-			return proven, err
+		if found || err != nil {
+			return found, err
 		}
 		p.scouted++
 	}

@@ -131,3 +131,16 @@ func TestExactlyTheBadRowsAreRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestAServerThatRecoversDuringTheSearchCostsNoRow(t *testing.T) {
+	for _, recovery := range []int{18, 25, 60} { // the search starts at the 18th request
+		p := newPicky(nil)
+		p.bad = func(int) bool { return p.requests < recovery }
+		p.run(t, sinks.Options{}, 512, func(t *testing.T, queue *sinktest.Queue, d *sinktest.Delivery) {
+			time.Sleep(time.Hour)
+			d.Stop()
+			p.taken = p.taken[len(p.taken)-min(len(p.taken), 512):] // without the one that came early
+			p.require(t, queue, 512, true)
+		})
+	}
+}

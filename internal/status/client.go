@@ -71,7 +71,7 @@ func (t Tap) Follow(ctx context.Context, stateDir string, out io.Writer) error {
 		line, err := lines.ReadBytes('\n')
 		switch count, isGap := bytes.CutPrefix(line, []byte(gapPrefix)); {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // the user has ended it
+			return nil // the user has ended it
 		case err != nil:
 			return errors.New("the daemon has stopped")
 		case isGap:
