@@ -22,7 +22,7 @@ lint:
 
 # Tests against real servers and tools. A missing one fails its test.
 interop:
-	go test -tags interop -run Interop -timeout 30m ./...
+	go test -tags interop,nethttpomithttp2 -run Interop -timeout 30m ./...
 
 # Tests against Kafka, Pulsar and Flink. Needs Java 17, Maven, Mosquitto and 450 MB of jars.
 .PHONY: fleet

@@ -6,9 +6,9 @@ set -e
 install -d -o tidegate -g tidegate -m 0750 /var/lib/tidegate /var/log/tidegate
 
 # An upgrade leaves a service that was switched off as it is.
-if [ -z "$2" ] || [ -e /var/lib/tidegate/.removed ]; then
+if [ -z "$2" ] || [ -e /etc/tidegate/.was-enabled ]; then
 	if command -v systemctl >/dev/null; then systemctl --quiet enable tidegate.service; fi
-	rm -f /var/lib/tidegate/.removed
+	rm -f /etc/tidegate/.was-enabled
 fi
 if [ -d /run/systemd/system ]; then
 	systemctl daemon-reload

@@ -15,7 +15,7 @@ trap 'rm -rf "$work"' EXIT
 
 # The build machine may not be able to run the target's binary.
 GOBIN=$work go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.47.0
-go build -trimpath -o "$work/host" ./cmd/tidegate
+go build -trimpath -tags nethttpomithttp2 -o "$work/host" ./cmd/tidegate
 for shell in bash zsh fish; do "$work/host" completion $shell >"$work/completion.$shell"; done
 gzip -9n <packaging/tidegate.1 >"$work/tidegate.1.gz"
 

@@ -3,7 +3,8 @@
 set -e
 
 if [ "$1" = purge ] && [ ! -e /usr/bin/tidegate ] && [ ! -e /usr/local/bin/tidegate ]; then
-	rm -rf /var/lib/tidegate /var/log/tidegate
+	rm -rf /var/lib/tidegate /var/log/tidegate /etc/tidegate/.was-enabled
+	rmdir /etc/tidegate 2>/dev/null || true
 	userdel tidegate 2>/dev/null || true
 	groupdel tidegate 2>/dev/null || true
 fi

@@ -6,5 +6,5 @@ set -e
 if [ -d /run/systemd/system ]; then systemctl stop tidegate.service || true; fi
 if command -v systemctl >/dev/null && systemctl --quiet is-enabled tidegate.service; then
 	systemctl --quiet disable tidegate.service
-	touch /var/lib/tidegate/.removed || true # so that the next install enables it again
+	touch /etc/tidegate/.was-enabled || true # so that the next install enables it again
 fi

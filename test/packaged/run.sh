@@ -17,4 +17,4 @@ for folder in etc usr var; do
 done
 # Hidden, so that the package's scripts do not talk to the machine's own systemd.
 [ ! -d /run/systemd ] || mount -t tmpfs tmpfs /run/systemd
-go test -count=1 -tags packaged -timeout 20m ./test/packaged
+go test -count=1 -tags packaged,nethttpomithttp2 -timeout 20m ./test/packaged
