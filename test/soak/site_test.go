@@ -187,9 +187,9 @@ func (s *site) waitForStatus(what string, passes func(*status.Report) bool) (rep
 }
 
 // waitForRecovery waits until every link is up and no sink is more than a few seconds behind.
-func (s *site) waitForRecovery() *status.Report {
+func (s *site) waitForRecovery() {
 	s.t.Helper()
-	return s.waitForStatus("every link and sink to recover", func(r *status.Report) bool {
+	s.waitForStatus("every link and sink to recover", func(r *status.Report) bool {
 		return !slices.ContainsFunc(r.Sensors, func(s status.Sensor) bool { return !s.Link.Up }) &&
 			!slices.ContainsFunc(r.Sinks, func(s status.Sink) bool { return s.Link.Cause != "" || s.Backlog > 300 })
 	})
