@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,12 +52,17 @@ type Message struct {
 	Value     string
 }
 
-// StartFlink runs a script of Flink SQL on a cluster of one process, and does not wait for its job.
+// StartFlink runs a script of Flink SQL on a cluster of one process, and waits until its job is planned.
 func StartFlink(t testing.TB, sql string) *Server {
 	t.Helper()
 	s := newServer(t)
 	s.command = java(t, "flink", inRepository(t, "test/fleet/servers/RunSql.java"), s.write("job.sql", sql))
-	s.ready = func() error { return nil }
+	s.ready = func() error {
+		if !strings.Contains(s.Log(), "Starting Flink Mini Cluster") {
+			return errors.New("no job has been submitted")
+		}
+		return nil
+	}
 	s.Start()
 	return s
 }
