@@ -165,10 +165,22 @@ func TestSettingsThatCannotWorkAreRefusedWithTheReason(t *testing.T) {
 	}
 }
 
+func TestAPanicAfterDecodingStopsNothing(t *testing.T) {
+	r := newRig(t, serialSensor+minuteSums)
+	working := r.sensors[0].windows[0]
+	r.sensors[0].windows[0], r.sabotaged = nil, true
+	r.send(`{"v":1}`)
+	r.sensors[0].windows[0] = working
+	r.send(`{"v":2}`)
+	r.Flush()
+	r.want("rejected", "unreadable")
+	r.want("w", "12:00:00 v_sum=2")
+}
+
 func TestADecodersPanicCostsOneFrame(t *testing.T) {
 	r := newRig(t, serialSensor)
 	working := r.sensors[0].decoder
-	r.sensors[0].decoder = nil
+	r.sensors[0].decoder, r.sabotaged = nil, true
 	r.send(`{"v":1}`)
 	r.sensors[0].decoder = working
 	r.send(`{"v":2}`)

@@ -35,6 +35,7 @@ func (e *Engine) read(s *sensor, f *record.Frame, decoded *format.Batch) {
 	b := &e.batch
 	b.items, b.complaints = b.items[:0], b.complaints[:0]
 	s.lastArrival = e.timeline.now
+	defer e.survive(s, f)
 
 	if decoded == nil {
 		decoded = decode(s.decoder, f, e.timeline.now)
@@ -61,6 +62,15 @@ func (e *Engine) read(s *sensor, f *record.Frame, decoded *format.Batch) {
 	e.stampAll(s)
 	for i := range b.items {
 		e.accept(s, f, &b.items[i])
+	}
+}
+
+// survive does for the rest of a frame's path what decode does for the decoder. The frame's
+// windows may be left wrong, which the rejected row says; a gateway that cannot start is worse.
+func (e *Engine) survive(s *sensor, f *record.Frame) {
+	if cause := recover(); cause != nil {
+		e.reject(s, f, record.Unreadable,
+			fmt.Sprintf("tidegate failed on this message (%v), and its windows may be wrong; please report it as a bug", cause))
 	}
 }
 

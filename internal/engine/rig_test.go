@@ -17,7 +17,8 @@ var noon = record.TimeOf(time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC))
 type rig struct {
 	testing.TB
 	*Engine
-	rows []record.Row
+	rows      []record.Row
+	sabotaged bool // a panic is expected
 
 	truth    record.Time
 	uptime   time.Duration
@@ -42,7 +43,12 @@ func newRig(t testing.TB, config string) *rig {
 	return r
 }
 
-func (r *rig) collect(row *record.Row) { r.rows = append(r.rows, row.Clone()) }
+func (r *rig) collect(row *record.Row) {
+	if strings.Contains(row.Detail, "as a bug") && !r.sabotaged {
+		r.Errorf("the engine survived a panic: %s", row.Detail)
+	}
+	r.rows = append(r.rows, row.Clone())
+}
 
 func (r *rig) at() Clock {
 	return Clock{Wall: r.truth.Add(r.skew), Uptime: r.uptime, Synced: !r.unsynced}

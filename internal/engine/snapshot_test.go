@@ -6,8 +6,6 @@ import (
 	"reflect"
 	"testing"
 	"time"
-
-	"tidegate/record"
 )
 
 const everyWindow = `
@@ -77,11 +75,11 @@ func FuzzLoad(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, snapshot []byte) {
-		e, err := Load(bytes.NewReader(snapshot), func(*record.Row) {})
-		if err != nil {
+		r, random := &rig{TB: t, truth: noon.Add(time.Minute), uptime: time.Minute}, rand.New(rand.NewPCG(2, 0))
+		var err error
+		if r.Engine, err = Load(bytes.NewReader(snapshot), r.collect); err != nil {
 			return
 		}
-		r, random := &rig{TB: t, Engine: e, truth: noon.Add(time.Minute), uptime: time.Minute}, rand.New(rand.NewPCG(2, 0))
 		for range 10 {
 			r.misbehave(random)
 		}

@@ -34,8 +34,8 @@ func recogniseBinary(port sensor, samples []sample) (finding, bool) {
 				continue
 			}
 			guesses++
-			if f, ok := findChecksum(port, run, length); ok {
-				return try(f.sensor, samples), true
+			if s, ok := findChecksum(port, run, length); ok {
+				return try(s, samples), true
 			}
 		}
 	}
@@ -52,7 +52,7 @@ func startsAlike(run []byte, length int) bool {
 	return run[0] != 0 || run[1] != 0
 }
 
-func findChecksum(port sensor, run []byte, length int) (finding, bool) {
+func findChecksum(port sensor, run []byte, length int) (sensor, bool) {
 	varies := !bytes.Equal(run[length:], run[:len(run)-length])
 	for _, checksum := range checksums {
 		if checksum.size == 1 && !varies {
@@ -60,14 +60,15 @@ func findChecksum(port sensor, run []byte, length int) (finding, bool) {
 		}
 		for from := range startLength + 1 {
 			frame := fmt.Sprintf(`{start: "% X", length: %d, checksum: %s, checksum_from: %d}`, run[:startLength], length, checksum.name, from)
-			s := port.with("format", "binary", "").with("frame", frame, "").
-				with("fields", guessFields(run, length, length-checksum.size), "a guess: take names, places and types from the device's manual")
-			if f := try(s, []sample{{data: run}}); len(f.readings) == frameProof {
-				return f, true
+			s := port.with("format", "binary", "").with("frame", frame, "")
+			// One field is enough for a trial, of which noise causes a thousand.
+			if f := try(s.with("fields", "{x: {at: 0, type: u8}}", ""), []sample{{data: run}}); len(f.readings) == frameProof {
+				const advice = "a guess: take names, places and types from the device's manual"
+				return s.with("fields", guessFields(run, length, length-checksum.size), advice), true
 			}
 		}
 	}
-	return finding{}, false
+	return sensor{}, false
 }
 
 // guessFields cuts the bytes between a frame's start and its checksum into values of one type.
