@@ -59,7 +59,9 @@ func (s *slice) counted(c *column) bool { return s.cells[c.cellsEnd-c.plan.Width
 // state gives a column's part of the slice, which grows to hold it.
 func (s *slice) state(c *column) aggregate.State {
 	if !s.has(c) {
-		s.cells = append(s.cells, make([]float64, c.cellsEnd-len(s.cells))...)
+		known := len(s.cells)
+		s.cells = slices.Grow(s.cells, c.cellsEnd-known)[:c.cellsEnd]
+		clear(s.cells[known:])
 		for len(s.sketches()) < c.sketchesEnd {
 			s.extras().sketches = append(s.sketches(), aggregate.Sketch{})
 		}
