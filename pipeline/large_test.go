@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
@@ -22,6 +23,7 @@ func resultsAsText(rows []record.Row) (lines []string) {
 }
 
 func TestALongBacklogGivesTheSameResultsInAnyOrder(t *testing.T) {
+	testrace.SkipSimulation(t)
 	start := date("2026-01-01T00:00:00Z")
 	for _, window := range []string{"size: 2s", "gap: 500ms", "size: 1m, every: 20s"} {
 		run := func(order []int) []string {

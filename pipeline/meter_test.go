@@ -6,12 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
 // A meter reports each minute for a month. It is reset, sends stray zeros and bad stamps, and is
 // not heard while the gateway is off. Whole watt-hours make the sums exact.
 func TestAMonthOfIncreaseAddsUpToTheMetersUse(t *testing.T) {
+	testrace.SkipSimulation(t)
 	r := newRig(t, `
 sensors:
   s: {type: serial, time: {field: ts}}

@@ -12,10 +12,11 @@ import (
 	"time"
 
 	"tidegate/internal/engine"
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
-var worlds = flag.Uint64("worlds", 200, "how many random worlds each property test tries")
+var worlds = flag.Uint64("worlds", testrace.Rounds[uint64](200), "how many random worlds each property test tries")
 
 // eachWorld stops at the first world that fails. Run one alone with -run 'TestName/^SEED$'.
 func eachWorld(t *testing.T, check func(*testing.T, *world)) {

@@ -11,6 +11,7 @@ import (
 	"tidegate/internal/engine"
 	"tidegate/internal/store"
 	"tidegate/internal/store/faultfs"
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
@@ -66,6 +67,7 @@ func (r *rig) barn(minutes int) (payload int64) {
 }
 
 func TestWear(t *testing.T) {
+	testrace.SkipSimulation(t)
 	t.Parallel()
 	const minutes = 45 // which takes in a snapshot
 	disk := &meter{FS: faultfs.New()}

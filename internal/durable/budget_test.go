@@ -12,6 +12,7 @@ import (
 	"tidegate/internal/engine"
 	"tidegate/internal/store"
 	"tidegate/internal/store/faultfs"
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
@@ -25,6 +26,7 @@ func sum(numbers []int) (total int) {
 }
 
 func TestTheDiskLimitTakesRowsInOrderOfWorth(t *testing.T) {
+	testrace.SkipSimulation(t)
 	t.Parallel()
 	r := newRig(t, faultfs.New(), strings.Replace(tenSeconds, "size: 10s", "size: 1s", 1),
 		"nodes", "ten", record.RejectedStream, record.EventsStream)
@@ -112,6 +114,7 @@ func (r *rig) pour(first, count int) {
 }
 
 func TestALongBacklogTakesNoMemoryAndArrivesInOrder(t *testing.T) {
+	testrace.SkipSimulation(t)
 	r, tenth := newRig(t, store.OS(t.TempDir()), tenSeconds, "nodes").open(), *backlogRows/10
 	before, most := liveHeap(), int64(0)
 	for n := range 10 {

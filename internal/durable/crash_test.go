@@ -14,11 +14,12 @@ import (
 	"tidegate/internal/engine"
 	"tidegate/internal/store"
 	"tidegate/internal/store/faultfs"
+	"tidegate/internal/testrace"
 	"tidegate/record"
 	"tidegate/sinks"
 )
 
-var schedules = flag.Uint64("schedules", 200, "how many random schedules of crashes to simulate")
+var schedules = flag.Uint64("schedules", testrace.Rounds[uint64](200), "how many random schedules of crashes to simulate")
 
 const (
 	batchesPerSchedule = 18
@@ -287,6 +288,7 @@ func TestCrashes(t *testing.T) {
 }
 
 func TestACrashAtEveryCall(t *testing.T) {
+	testrace.SkipSimulation(t)
 	t.Parallel()
 	settings := bothSettings(t)
 	for call := 0; ; call++ {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tidegate/internal/store/faultfs"
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
@@ -27,6 +28,7 @@ var injuries = map[string]func(data []byte) []byte{
 
 // TestDamageToAnyOneFile has a backlog, an open window, and journal since the last snapshot.
 func TestDamageToAnyOneFile(t *testing.T) {
+	testrace.SkipSimulation(t)
 	t.Parallel()
 	const readings = 255
 	for _, stop := range []string{"clean", "kill"} {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"tidegate/internal/testrace"
 )
 
 // syncSites names the calls on the stack that ask for a sync, as "caller>callee".
@@ -27,6 +29,7 @@ func syncSites() (sites []string) {
 
 // TestEverySyncIsNeeded shows that the simulation can fail, and that no sync is wasted wear.
 func TestEverySyncIsNeeded(t *testing.T) {
+	testrace.SkipSimulation(t)
 	t.Parallel()
 	settings := bothSettings(t)
 	kinds := map[string]uint64{} // for each site, a bit for each kind of schedule that gets there

@@ -8,12 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
 // A panic after decoding would come again at every start, since its cause is in the journal.
 func TestExtremeTimesAndValuesNeitherPanicNorSpoilASnapshot(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range testrace.Rounds[uint64](120) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			r := newRig(t, extremeConfig(random))

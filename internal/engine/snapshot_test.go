@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"testing"
 	"time"
+
+	"tidegate/internal/testrace"
 )
 
 const everyWindow = `
@@ -42,7 +44,7 @@ func (r *rig) misbehave(random *rand.Rand) {
 }
 
 func TestSavingAndLoadingChangesNoRow(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range testrace.Rounds[uint64](30) {
 		steady, reloaded := newRig(t, everyWindow), newRig(t, everyWindow)
 		a, b := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 0))
 		for i := range 600 {

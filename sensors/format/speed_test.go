@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"tidegate/internal/testrace"
 	"tidegate/record"
 	"tidegate/sensors/format"
 	"tidegate/sensors/internal/sample"
@@ -56,6 +57,7 @@ func TestGoodInputAllocatesNothing(t *testing.T) {
 }
 
 func TestManyDevicesAllocateNothing(t *testing.T) {
+	testrace.SkipSimulation(t)
 	const devices = 100_000
 	d := newDecoder(t, `{type: mqtt, topics: "a/{room}/{device}", tags: {serial: "{sn}"}}`)
 	frames := make([]record.Frame, devices)

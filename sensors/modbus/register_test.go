@@ -80,7 +80,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestWarnsOfARegisterNumber(t *testing.T) {
-	_, warnings, _ := linktest.Parse(t, Decode, "{type: modbus, port: tty, registers: {x: {address: 30013, table: input}}}")
+	_, warnings, _ := linktest.Parse(t, Decode, "{type: modbus, port: /dev/tty, registers: {x: {address: 30013, table: input}}}")
 	if len(warnings) != 1 || !strings.Contains(warnings.Error(), "write 12") {
 		t.Errorf("the warnings are %v", warnings)
 	}

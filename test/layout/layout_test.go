@@ -28,7 +28,7 @@ var layers = []string{
 	"internal/durable", "internal/capture", "internal/engine",
 	"sensors", "timestamp", "pipeline", "sinks",
 	"internal/testserver", "internal/store", "internal/mqttconn", "internal/serialport", "internal/topic", "internal/setting",
-	"internal/names", "internal/timers", "internal/wire", "record",
+	"internal/names", "internal/timers", "internal/wire", "internal/testrace", "record",
 }
 
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }

@@ -10,6 +10,7 @@ import (
 
 	sim "tidegate/firmware-sim"
 	"tidegate/internal/engine"
+	"tidegate/internal/testrace"
 	"tidegate/record"
 	"tidegate/test/harness"
 )
@@ -152,6 +153,7 @@ func liveHeap() int {
 }
 
 func TestAFaultyFleetOnTheVirtualClock(t *testing.T) {
+	testrace.SkipSimulation(t)
 	scenario, err := sim.Parse("scenario", []byte(fleetScenario))
 	harness.Must(t, err)
 	a := &audit{t: t, sent: map[string]sent{}}
