@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -153,11 +154,22 @@ func BenchmarkReading(b *testing.B) {
 			f := newFleet(b, c.window, c.devices)
 			f.send(3_000_000)
 			b.ReportAllocs()
+			before := processorTime(b)
 			for b.Loop() {
 				f.send(1)
 			}
+			b.ReportMetric(float64(processorTime(b)-before)/float64(b.N), "cpu-ns/op")
 		})
 	}
+}
+
+// processorTime leaves out waits for a core, so other work on the machine disturbs it less.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // BenchmarkState gives the bytes of a device with two fields, for each aggregate.

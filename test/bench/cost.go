@@ -28,8 +28,11 @@ func (b *bench) busy(ctx context.Context, e *entry) (err error) {
 }
 
 func (b *bench) cost(ctx context.Context, e *entry, l load) (*cost, error) {
-	t, err := b.startTrial(ctx, e, setup{})
+	t, err := b.newTrial(ctx, e, 0) // a program that falls behind shows it in its delay
 	defer t.close()
+	if err == nil {
+		err = t.launch(setup{})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +40,7 @@ func (b *bench) cost(ctx context.Context, e *entry, l load) (*cost, error) {
 	if err := t.sleep(time.Until(l.from)); err != nil {
 		return nil, err
 	}
-	c, err := t.meter(resultLimit, func() error {
+	c, err := t.meter(4*windowSize, func() error {
 		_, err := t.play(l, t.send)
 		return cmp.Or(err, t.closeWindows(l, nextEdge(l.from.Add(l.length))))
 	})

@@ -159,9 +159,16 @@ func describeMachine(mosquitto string) (string, error) {
 	if _, unread := fmt.Sscanf(string(help), "mosquitto version %s", &version); unread != nil {
 		return "", fmt.Errorf("cannot run Mosquitto: %w; install it, or give its path with -mosquitto", cmp.Or(err, unread))
 	}
-	load, err := os.ReadFile("/proc/loadavg")
-	recent, _, _ := strings.Cut(string(load), " ")
+	var load float64
+	averages, err := os.ReadFile("/proc/loadavg")
+	if _, unread := fmt.Sscan(string(averages), &load); unread != nil {
+		return "", cmp.Or(err, unread)
+	}
 	processor := cmp.Or(procField("/proc/cpuinfo", "Model"), procField("/proc/cpuinfo", "model name"), "an unknown processor")
-	return fmt.Sprintf("Measured on %d cores of %s (%s), with Mosquitto %s. The load average before the run was %s.",
-		runtime.NumCPU(), processor, runtime.GOARCH, version, recent), err
+	text := fmt.Sprintf("Measured on %d cores of %s (%s), with Mosquitto %s. The load average before the run was %.1f.",
+		runtime.NumCPU(), processor, runtime.GOARCH, version, load)
+	if load > float64(runtime.NumCPU())/2 {
+		text += "\n**The machine was busy, so the CPU times, rates and delays, and the verdicts on them, prove nothing.**"
+	}
+	return text, nil
 }

@@ -123,27 +123,26 @@ var ekuiper = program{
 	},
 }
 
+// ekuiperFiles leaves the incremental window off: under event time it cannot keep up with the busy work.
 func ekuiperFiles(s setup) (map[string]string, error) {
 	ports, err := freePorts(3)
 	if err != nil {
 		return nil, err
 	}
-	// The incremental window is cheaper. Given in seconds, it skips the sixth second of each minute;
-	// in milliseconds it starts with the first reading's second, so loads start on a window's edge.
-	qos, tolerance, size := 0, time.Duration(0), fmt.Sprint("ms, ", windowSize.Milliseconds())
+	qos, tolerance := 0, time.Duration(0)
 	if s.careful {
-		qos, tolerance, size = 1, carefulTolerance, fmt.Sprint("ss, ", windowSize.Seconds())
+		qos, tolerance = 1, carefulTolerance
 	}
 	stream := fmt.Sprintf(`CREATE STREAM readings () WITH (TYPE="mqtt", DATASOURCE=%q, FORMAT="json", TIMESTAMP="ts")`, readingsFilter)
 	query := fmt.Sprintf("SELECT device, window_end() AS until, "+
 		"count(temp) AS temp_count, min(temp) AS temp_min, max(temp) AS temp_max, avg(temp) AS temp_mean, "+
 		"count(hum) AS hum_count, min(hum) AS hum_min, max(hum) AS hum_max, avg(hum) AS hum_mean "+
-		"FROM readings GROUP BY device, TUMBLINGWINDOW(%s)", size)
+		"FROM readings GROUP BY device, TUMBLINGWINDOW(ss, %.0f)", windowSize.Seconds())
 	rule := fmt.Sprintf(`{"id": "stats", "sql": %q,
 		"actions": [{"mqtt": {"server": "tcp://%s", "topic": %q, "qos": 1, "sendSingle": true}}],
 		"options": {"isEventTime": true, "lateTolerance": "%v", "qos": %d, "checkpointInterval": "1s",
-			"disableBufferFullDiscard": true, "planOptimizeStrategy": {"enableIncrementalWindow": %t}}}`,
-		query, s.output, resultsTopic, tolerance, qos, !s.careful)
+			"disableBufferFullDiscard": true}}`,
+		query, s.output, resultsTopic, tolerance, qos)
 	return map[string]string{
 		"etc/kuiper.yaml": fmt.Sprintf(`
 basic: {logLevel: warn, consoleLog: true, fileLog: false, pprof: false, prometheus: false, rulePatrolInterval: 10s,

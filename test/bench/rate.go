@@ -9,7 +9,7 @@ import (
 )
 
 // stairs are the rates tried, in messages a second: one for each window.
-var stairs = []int{5000, 10_000, 20_000, 30_000, 40_000, 50_000, 60_000, 75_000, 90_000, 110_000, 130_000, 160_000}
+var stairs = []int{5000, 10_000, 20_000, 30_000, 40_000, 50_000, 65_000, 80_000, 100_000, 130_000}
 
 const (
 	// landing ends each window, so that a program that windows by arrival has caught up at its edge.

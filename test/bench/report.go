@@ -121,7 +121,10 @@ func (f figure) judge(own float64, peers []float64) []string {
 		if f.moreIsBetter {
 			best = slices.Max(peers)
 		}
-		if ratio = fmt.Sprintf("%.2f", own/best); f.relative {
+		if best > 0 {
+			ratio = fmt.Sprintf("%.2f", own/best)
+		}
+		if f.relative {
 			judged = own / best
 		}
 	}
