@@ -30,7 +30,7 @@ func (in *scanner) take(n int) []byte {
 func (in *scanner) oneOf(set string) byte {
 	next := in.peek()
 	for i := range len(set) {
-		if set[i] == next {
+		if set[i] == next && next != 0 { // 0 is also the end
 			return in.take(1)[0]
 		}
 	}

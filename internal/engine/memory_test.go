@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"tidegate/internal/testrace"
 	"tidegate/record"
 )
 
@@ -130,6 +131,7 @@ func TestTheSteadyStateAllocatesNothing(t *testing.T) {
 }
 
 func TestADeviceTakesAtMost512BytesAndIsCountedTruly(t *testing.T) {
+	testrace.SkipSimulation(t)
 	heap, counted := bytesPerDevice(t, "size: 5s", 20_000, 7)
 	if heap > 512 || counted > 512 || strconv.IntSize == 64 && (counted < 0.75*heap || counted > 1.25*heap) {
 		t.Errorf("a device takes %.0f bytes, and is counted as %.0f", heap, counted)
