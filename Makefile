@@ -14,8 +14,9 @@ OUT ?= dist
 build:
 	$(RELEASE) -o bin/ ./cmd/...
 
+# With the race detector: make test FLAGS=-race
 test:
-	go test ./...
+	go test $(FLAGS) ./...
 
 lint:
 	golangci-lint run

@@ -95,8 +95,8 @@ func (f *fleet) send(readings int) {
 		f.in.At = Clock{Wall: noon.Add(uptime), Uptime: uptime, Synced: true}
 		p := strconv.AppendInt(append(f.in.Frame.Payload[:0], `{"device":"d`...), int64(f.sent%f.devices), 10)
 		p = strconv.AppendInt(append(p, `","ts":`...), int64(f.in.At.Wall)/1e6, 10)
-		p = strconv.AppendInt(append(p, `,"temp":`...), int64(f.sent*7919%40), 10)
-		f.in.Frame.Payload = append(p, `.5,"hum":40.5}`...)
+		p = strconv.AppendInt(append(p, `,"temp":`...), 1000+int64(f.sent)*7919%4001, 10)
+		f.in.Frame.Payload = append(p, `e-2,"hum":40.5}`...) // from 10.00 to 50.00
 		f.Step(&f.in)
 		f.sent++
 	}
