@@ -42,7 +42,7 @@ connection is made. Faults and warnings go to stderr, as file:line:column.`,
 		}
 		verdict := "is valid"
 		if len(cfg.Warnings) > 0 {
-			verdict += ", with " + counted(len(cfg.Warnings), "warning")
+			verdict += ", with " + setting.FormatCount(len(cfg.Warnings), "warning")
 		}
 		out.printf("%s %s.", cfg.Path, verdict)
 		return nil
@@ -59,13 +59,6 @@ func (p plainLines) printf(format string, args ...any) {
 
 func (p plainLines) item(label, format string, args ...any) {
 	p.printf("  %-8s%s", label, fmt.Sprintf(format, args...))
-}
-
-func counted[N int | int64 | uint64](count N, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", count, noun)
 }
 
 func describeSensors(out plainLines, cfg *config.Config) {

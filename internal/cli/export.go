@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -45,10 +44,8 @@ or an age, such as 90m or 7d.`,
 	flags.StringSliceVar(&f.streams, "streams", nil, "a `list` of the streams to give (default: all that are stored)")
 	flags.StringVar(&f.since, "since", "", "give rows from this `time` on")
 	flags.StringVar(&f.until, "until", "", "give rows before this `time`")
-	flags.StringVar(&f.format, "format", encoding.JSON, "print rows in this `format`: "+strings.Join(encoding.Names, ", "))
-	// These fail only for a flag that does not exist.
-	_ = cmd.RegisterFlagCompletionFunc("streams", source.completeStreams)
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(encoding.Names, cobra.ShellCompDirectiveNoFileComp))
+	addFormatFlag(cmd, &f.format)
+	_ = cmd.RegisterFlagCompletionFunc("streams", source.completeStreams) // fails only for a flag that does not exist
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cfg, err := source.load(withoutSecrets)
@@ -65,8 +62,8 @@ or an age, such as 90m or 7d.`,
 }
 
 func (f *exportFlags) selection(cfg *config.Config, now time.Time) (s durable.Selection, err error) {
-	if !slices.Contains(encoding.Names, f.format) {
-		return s, usageErrorf("--format: unknown format %q; %s", f.format, setting.Suggest(f.format, encoding.Names))
+	if err := checkFormat(f.format); err != nil {
+		return s, err
 	}
 	for _, name := range f.streams {
 		one := []string{name}

@@ -13,7 +13,6 @@ import (
 	"tidegate/internal/setting"
 	"tidegate/internal/topic"
 	"tidegate/sinks"
-	"tidegate/sinks/encoding"
 )
 
 type replayFlags struct {
@@ -51,12 +50,11 @@ A plain file holds what the sensor's port would give. A capture, as written by
 	flags.BoolVar(&f.Capture, "capture", false, "the input is a capture")
 	flags.BoolVar(&f.NoFlush, "no-flush", false, "do not close the windows that are open at the end of the input")
 	flags.BoolVar(&f.send, "send", false, "deliver the rows to the config's sinks instead of printing them")
-	flags.StringVar(&f.format, "format", encoding.JSON, "print rows in this `format`: "+strings.Join(encoding.Names, ", "))
+	addFormatFlag(cmd, &f.format)
 	cmd.MarkFlagsMutuallyExclusive("send", "format")
 	// These fail only for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("streams", source.completeStreams)
 	_ = cmd.RegisterFlagCompletionFunc("sensor", source.completeSensors)
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(encoding.Names, cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.RunE = func(cmd *cobra.Command, inputs []string) error {
 		cfg, err := source.load(f.send)
@@ -84,8 +82,8 @@ A plain file holds what the sensor's port would give. A capture, as written by
 
 // complete checks the flags against the config, and fills in what goes without saying.
 func (f *replayFlags) complete(cfg *config.Config) error {
-	if !slices.Contains(encoding.Names, f.format) {
-		return usageErrorf("--format: unknown format %q; %s", f.format, setting.Suggest(f.format, encoding.Names))
+	if err := checkFormat(f.format); err != nil {
+		return err
 	}
 	if err := checkStreams(cfg, f.streams); err != nil {
 		return err

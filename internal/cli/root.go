@@ -31,8 +31,9 @@ func Main(factories ...sinks.Factory) int { return execute(newRootCommand(factor
 
 func newRootCommand(factories []sinks.Factory) *cobra.Command {
 	root := &cobra.Command{
-		Use:   "tidegate",
-		Short: "Reads sensors, sums up their readings in event-time windows, and sends the results upstream",
+		Use:     "tidegate",
+		Short:   "Reads sensors, sums up their readings in event-time windows, and sends the results upstream",
+		Version: fullVersion(),
 		// execute prints each error once, and the usage only on request.
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -48,7 +49,6 @@ func newRootCommand(factories []sinks.Factory) *cobra.Command {
 		newProbeCommand(),
 		newVersionCommand(),
 	)
-	addVersionFlag(root)
 	refuseUnknownHelp(root)
 	return root
 }

@@ -22,8 +22,6 @@ func newVersionCommand() *cobra.Command {
 	}
 }
 
-func addVersionFlag(root *cobra.Command) { root.Version = fullVersion() }
-
 func fullVersion() string {
 	return fmt.Sprintf("%s (%s, %s/%s)", versionName(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"tidegate/internal/durable"
 	"tidegate/internal/setting"
 )
 
 const (
 	defaultSync      = 5 * time.Second
 	defaultDiskLimit = 256 << 20
-	minDiskLimit     = 64 << 10
 )
 
 func (c *Config) decodeDaemon(root *setting.Node, needSecrets bool) {
@@ -29,7 +29,7 @@ func (c *Config) decodeDaemon(root *setting.Node, needSecrets bool) {
 		state.Get("dir").Failf("this is empty; name a directory, or remove the key")
 	}
 	c.State.Sync = setting.Convert(state.Get("sync"), defaultSync, parseSync)
-	c.DiskLimit = root.Get("limits").Get("disk").Size(defaultDiskLimit, minDiskLimit)
+	c.DiskLimit = root.Get("limits").Get("disk").Size(defaultDiskLimit, durable.MinDiskLimit)
 	c.AssumeSynced = root.Get("clock").Get("assume_synced").Bool(false)
 	c.Status = decodeStatus(root.Get("status"), needSecrets)
 }

@@ -54,7 +54,8 @@ const (
 	largestMessage = 16 << 20
 )
 
-var builtInStreams = []string{record.LateStream, record.RejectedStream, record.WatermarksStream, record.EventsStream}
+// BuiltInStreams are in every config, so no sensor or window may have their names.
+var BuiltInStreams = []string{record.LateStream, record.RejectedStream, record.WatermarksStream, record.EventsStream}
 
 // ParseSettings reads a Settings.Text.
 func ParseSettings(text []byte) (Settings, error) {
@@ -99,15 +100,21 @@ func (s *Settings) decode(root *setting.Node) {
 	}
 }
 
+// The defaults of limits.message and limits.fields.
+const (
+	DefaultMessageLimit = 64 << 10
+	DefaultFieldLimit   = 256
+)
+
 func decodeLimits(n *setting.Node) Limits {
-	message := n.Get("message").Size(64<<10, 16)
+	message := n.Get("message").Size(DefaultMessageLimit, 16)
 	if message > largestMessage {
 		n.Get("message").Failf("a whole message must fit in memory; write %s or less", setting.FormatSize(largestMessage))
 	}
 	return Limits{
 		Memory:  n.Get("memory").Size(64<<20, 1<<10),
 		Message: int(min(message, largestMessage)),
-		Fields:  n.Get("fields").Int(256, 1, 10_000),
+		Fields:  n.Get("fields").Int(DefaultFieldLimit, 1, 10_000),
 	}
 }
 
@@ -177,7 +184,7 @@ func (s *Settings) checkStreamName(n *setting.Node) {
 
 // Streams gives the names of all streams.
 func (s Settings) Streams() []string {
-	return slices.Concat(s.sensorNames(), s.windowNames(), builtInStreams)
+	return slices.Concat(s.sensorNames(), s.windowNames(), BuiltInStreams)
 }
 
 // DefaultStreams gives what a sink reads unless it says otherwise.

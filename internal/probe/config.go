@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"tidegate/internal/engine"
 	"tidegate/internal/setting"
 )
 
@@ -65,7 +66,7 @@ func quoteAll(texts []string) string {
 func writeConfig(findings []finding) string {
 	var out strings.Builder
 	out.WriteString("# Written by `tidegate probe`. Save it as tidegate.yaml, then: tidegate run -c tidegate.yaml\nsensors:\n")
-	taken := []string{"minute", "late", "rejected", "watermarks", "events"}
+	taken := append([]string{"minute"}, engine.BuiltInStreams...)
 	for _, f := range findings {
 		name := f.name
 		for n := 2; slices.Contains(taken, name); n++ {

@@ -24,9 +24,9 @@ var (
 	uptimeNames = []string{"ms", "millis", "micros", "uptime", "uptimems", "uptimes", "timems", "elapsed"}
 )
 
-func plainName(name string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(name))
-}
+var separatorRemover = strings.NewReplacer("_", "", "-", "", " ", "")
+
+func plainName(name string) string { return strings.ToLower(separatorRemover.Replace(name)) }
 
 // refine adds what the format alone does not say: the columns, the batch, the device and the time.
 func (f finding) refine() finding {

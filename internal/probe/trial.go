@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"tidegate/internal/engine"
 	"tidegate/internal/setting"
 	"tidegate/record"
 	"tidegate/sensors/format"
@@ -12,10 +13,10 @@ import (
 	"tidegate/timestamp"
 )
 
-// The daemon's default limits.
+// A config that probe writes sets no limits.
 const (
-	maxMessage = 64 << 10
-	maxFields  = 256
+	maxMessage = engine.DefaultMessageLimit
+	maxFields  = engine.DefaultFieldLimit
 )
 
 // sample is an MQTT message, or what one read of a port gave.

@@ -105,3 +105,11 @@ func FormatSize(bytes int64) string {
 	}
 	return fmt.Sprintf("%dB", bytes)
 }
+
+// FormatCount writes "1 row" or "2 rows".
+func FormatCount(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}

@@ -55,7 +55,7 @@ func (r *Report) diagnose() {
 	const syncAdvice = "check NTP with timedatectl, set clock.from, or in a container set clock.assume_synced"
 	switch {
 	case r.HeldFrames > 0:
-		r.add(Warning, "clock", count(r.HeldFrames, "message")+" held until the clock is synchronised", syncAdvice)
+		r.add(Warning, "clock", setting.FormatCount(r.HeldFrames, "message")+" held until the clock is synchronised", syncAdvice)
 	case !r.ClockSynced:
 		r.add(Warning, "clock", "not synchronised, so rows are marked unsynced", syncAdvice)
 	}
@@ -108,7 +108,7 @@ func (r *Report) diagnoseFallbacks(s Sensor) {
 
 func (r *Report) diagnoseSink(s Sink) {
 	subject := "sink " + s.Name
-	backlog := fmt.Sprintf("%s waiting (%s)%s", count(int(s.Backlog), "row"), setting.FormatSize(s.BacklogBytes), r.diskLasts(s))
+	backlog := fmt.Sprintf("%s waiting (%s)%s", setting.FormatCount(int(s.Backlog), "row"), setting.FormatSize(s.BacklogBytes), r.diskLasts(s))
 	switch {
 	case s.Link.Cause != "":
 		r.add(Fault, subject, s.Link.To+" is "+r.linkState(s.Link)+"; "+backlog, s.Link.Cause)
@@ -116,11 +116,11 @@ func (r *Report) diagnoseSink(s Sink) {
 		r.add(Warning, subject, backlog, "if this does not shrink, raise `max_rate`, or send fewer streams")
 	}
 	if s.Dropped > 0 && s.Link.Cause != "" {
-		r.add(Warning, subject, count(int(s.Dropped), "row")+" given up so far for want of room",
+		r.add(Warning, subject, setting.FormatCount(int(s.Dropped), "row")+" given up so far for want of room",
 			"raise limits.disk; `tidegate export --streams events` says which")
 	}
 	if s.Refused > 0 && s.Refused >= s.Delivered/100 {
-		r.add(Warning, subject, count(int(s.Refused), "row")+" refused by the server", "`tidegate export --streams rejected` says why")
+		r.add(Warning, subject, setting.FormatCount(int(s.Refused), "row")+" refused by the server", "`tidegate export --streams rejected` says why")
 	}
 }
 

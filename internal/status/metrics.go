@@ -25,12 +25,13 @@ func (m *metrics) family(name, help string) *metrics {
 	return m
 }
 
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
 // sample adds a value, with labels as name, value, name, value.
 func (m *metrics) sample(value float64, labels ...string) {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	var pairs []string
 	for i := 0; i+1 < len(labels); i += 2 {
-		pairs = append(pairs, labels[i]+`="`+escape.Replace(labels[i+1])+`"`)
+		pairs = append(pairs, labels[i]+`="`+labelEscaper.Replace(labels[i+1])+`"`)
 	}
 	m.WriteString(m.name)
 	if pairs != nil {

@@ -126,9 +126,10 @@ type Sink struct {
 // summarize gives all of a Report that needs no visit to the devices.
 func (s *server) summarize(v daemon.View) Report {
 	cfg, state, store := v.Config(), v.Engine().Report(), v.Store()
+	now := timeOf(v.Now())
 	r := Report{
 		Gateway: cfg.Engine.Gateway, Version: s.version, Problems: []Problem{},
-		Now: timeOf(v.Now()), Started: timeOf(v.Now()).Add(-time.Since(s.started)),
+		Now: now, Started: now.Add(-time.Since(s.started)),
 		ClockSynced: state.ClockSynced, HeldFrames: state.HeldFrames,
 		Memory:  Usage{state.Memory, cfg.Engine.Limits.Memory},
 		Disk:    Disk{Usage{store.DiskUsed, store.DiskLimit}, store.Growth, store.Unwritable},

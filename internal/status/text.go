@@ -119,10 +119,3 @@ func roughly(d time.Duration) string {
 	}
 	return setting.FormatDuration(max(d, 0).Round(unit))
 }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
