@@ -99,3 +99,25 @@ alerts: {nothing_is_late: {from: j, when: l.v_max > 4}}`, lead, other))
 		return len(want)
 	})
 }
+
+// `status` warns of late rows by their arrival, which a result does not bring with it.
+func TestALateResultArrivesWhenItIsFoundLate(t *testing.T) {
+	for _, reader := range []string{
+		"  x: {from: [first, second], size: 1m, aggregate: {v_max: [max]}}",
+		"alerts: {x: {from: [first, second], when: v_max > 4}}",
+		"derived: {x: {from: {l: both, o: first}}, both: {from: [first, second]}}",
+	} {
+		r := newRig(t, `windows:
+  first: {from: s, size: 1m, group_by: [room], aggregate: [max]}
+  second: {from: pv, size: 1m, group_by: [room], aggregate: [max]}
+`+reader)
+		for at := 0; at <= 300; at += 30 {
+			r.live("s/hall/a", at, `"v":1`)
+		}
+		r.send("pv/hall/a", 10, `"v":9`)
+		r.send("pv/hall/a", 70, `"v":9`)
+		if late := r.rowsOf("late"); len(late) != 1 || late[0].Window != "x" || seconds(late[0].Arrival) != 300 {
+			t.Errorf("%s: want one late row for x that arrived at 300 s, got %+v", reader, late)
+		}
+	}
+}

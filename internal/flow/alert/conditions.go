@@ -80,7 +80,7 @@ func (c *conditions) Push(item *graph.Item) {
 	farAhead := item.Device != nil && c.hear(s, item.Progress()).FarAhead
 	if t < s.Watermark || farAhead {
 		c.late++
-		waiting.TellLate(c.Output, c.spec.stream.Name, item, t, s.Watermark)
+		c.TellLate(item, c.spec.stream.Name, t, s.Watermark)
 	} else {
 		s.Add(t, c.pool.Copy(item))
 	}

@@ -59,6 +59,18 @@ type Context struct {
 	Clock   *Clock
 	Devices Devices
 	Output
+
+	late record.Row // reused, since a whole backlog may be late
+}
+
+// TellLate sends a row that counts at t, and is behind its reader's watermark, to the stream `late`.
+func (c *Context) TellLate(item *Item, reader string, t, watermark record.Time) {
+	row := &c.late
+	if *row = item.Row; row.Kind == record.ResultRow { // it takes a reading's shape, and arrives now
+		row.TimeSource, row.DeviceTime, row.Arrival = record.FromDevice, record.NoTime, c.Clock.Now
+	}
+	row.Stream, row.Kind, row.Window, row.Time, row.Watermark = record.LateStream, record.LateRow, reader, t, watermark
+	c.Tell(row)
 }
 
 // Clock is the graph's time, which only the graph moves.

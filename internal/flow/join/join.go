@@ -125,7 +125,7 @@ func (j *join) admit(l *lead, item *graph.Item, p *graph.Progress) {
 	case item == nil:
 	case item.Time < l.Watermark || heard.FarAhead:
 		j.late++
-		waiting.TellLate(j.Output, j.stream.Name, item, item.Time, l.Watermark)
+		j.TellLate(item, j.stream.Name, item.Time, l.Watermark)
 	default:
 		if l.Add(item.Time, j.pool.Copy(item)); l.IsOverfull() {
 			j.send(l)

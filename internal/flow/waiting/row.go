@@ -78,17 +78,6 @@ func (p *Pool) Release(r *Row) {
 	}
 }
 
-// TellLate sends a row that counts at t, and is behind a watermark, to the stream `late`.
-func TellLate(out graph.Output, stream string, item *graph.Item, t, watermark record.Time) {
-	row := item.Row
-	if row.Kind == record.ResultRow {
-		row.DeviceTime, row.Arrival = record.NoTime, record.NoTime
-		row.TimeSource = record.FromDevice
-	}
-	row.Stream, row.Kind, row.Window, row.Time, row.Watermark = record.LateStream, record.LateRow, stream, t, watermark
-	out.Tell(&row)
-}
-
 func (r *Row) save(w *wire.Writer) {
 	w.Uint(uint64(r.Kind))
 	w.Uint(uint64(r.Marks))

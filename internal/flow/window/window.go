@@ -89,7 +89,8 @@ func (w *Window) Push(item *graph.Item) {
 		w.raise(g, target) // closing first lets the new slice take the memory of the old
 	}
 	if heard.FarAhead || g.isLate(&w.common, item.Time, watermark) || !g.reopen(&w.common, item.Time) {
-		w.tellLate(item, watermark)
+		w.late++
+		w.TellLate(item, w.settings.Name, item.Time, watermark)
 	} else if g.take(&w.common, item, heard.HeldBack) {
 		w.updates.note(g, w.settings.UpdateEvery, w.Clock)
 	}
@@ -168,14 +169,4 @@ func (w *Window) tidy(g *group) {
 		w.announce(g)
 	}
 	w.count(g)
-}
-
-func (w *Window) tellLate(item *graph.Item, watermark record.Time) {
-	w.late++
-	w.row = item.Row
-	if item.Kind == record.ResultRow {
-		w.row.TimeSource, w.row.DeviceTime, w.row.Arrival = record.FromDevice, record.NoTime, w.Clock.Now
-	}
-	w.row.Stream, w.row.Kind, w.row.Window, w.row.Watermark = record.LateStream, record.LateRow, w.settings.Name, watermark
-	w.Tell(&w.row)
 }
