@@ -18,20 +18,13 @@ func (in *Ingest) Save(out io.Writer) error {
 	w.Int(int64(in.budget.notBefore))
 	w.Count(in.budget.refused)
 	w.Uint(in.budget.forgotten)
-	w.Count(len(in.retired))
-	err := w.Flush(out)
-	for _, m := range slices.SortedFunc(maps.Values(in.retired), compareIDs) {
-		if err != nil {
-			break
-		}
+	return wire.SaveEach(out, &w, in.retired, func(m *member) {
 		w.Uint(uint64(m.ID))
 		w.Text(string(m.Tags))
 		w.Text(m.Link.Sensor)
 		m.Link.Clock.Save(&w)
 		m.Save(&w)
-		err = w.Flush(out)
-	}
-	return err
+	})
 }
 
 // Load reads what Save wrote.
@@ -40,8 +33,7 @@ func (in *Ingest) Load(from io.Reader) error {
 	r.Fill(from)
 	in.LoadBudget(&r)
 	in.retired = map[device.ID]*member{}
-	for left := r.Uint(); left > 0 && r.Err() == nil; left-- {
-		r.Fill(from)
+	return wire.LoadEach(from, &r, func() {
 		m := &member{Device: device.Device{
 			ID: device.ID(r.Uint()), Tags: record.Tags(r.Text()), Link: &device.Link{Sensor: r.Text()}, Forgotten: true,
 		}}
@@ -49,8 +41,7 @@ func (in *Ingest) Load(from io.Reader) error {
 		if m.Load(&r); r.Err() == nil {
 			in.retired[m.ID] = m
 		}
-	}
-	return r.Err()
+	})
 }
 
 // LoadBudget reads the pace of forgetting, which is the same in both stored formats.
