@@ -60,7 +60,7 @@ var (
 	})
 	idlePercent = from(func(e *entry) *float64 { return e.idleShare }, func(share *float64) (float64, string) { return formatted("%.3f", *share*100) })
 	syncsMade   = from(func(e *entry) *float64 { return e.syncs }, whole)
-	replayTime  = from(replayWork, func(r *replayed) (float64, string) { return formatted("%.2f", r.whole.Seconds()*1e6) })
+	replayTime  = from(replayWork, func(r *replayed) (float64, string) { return formatted("%.2f", r.whole.Seconds()*1e6/float64(r.lines)) })
 	replaySpeed = from(replayWork, func(r *replayed) (float64, string) { return formatted("%.2f", float64(r.decoding)/float64(r.whole)) })
 )
 
@@ -88,6 +88,7 @@ var besidePeers = []figure{
 var besideEarlier = []figure{
 	{name: "Busy: CPU a message, µs", of: from(busyWork, perReading), against: earlier, ratio: 1.05},
 	{name: "Serial: CPU a line, µs", of: from(serialWork, perReading), against: earlier, ratio: 1.05},
+	{name: "Highest loss-free rate, messages a second", of: topRate},
 	{name: "Replay: CPU a line, µs", of: replayTime, against: earlier, ratio: 1.05},
 	{name: "Replay: times as fast as `encoding/json`", of: replaySpeed},
 	{name: "Small: anonymous memory, MiB", of: from(smallWork, anonymous), against: earlier, ratio: 1.05},

@@ -27,6 +27,7 @@ import (
 type part struct {
 	name    string
 	light   bool
+	rounds  int        // in which the programs take turns, so that a shared machine's slow minutes fall on all alike
 	peers   []*program // those that take part beside tidegate
 	measure func(b *bench, ctx context.Context, e *entry) error
 }
@@ -39,9 +40,9 @@ var parts = []part{
 	{name: "busy", peers: []*program{earlier, telegraf, ekuiper}, measure: (*bench).busy},
 	{name: "serial", peers: []*program{fluentBit, earlier}, measure: (*bench).serial},
 	{name: "rules", peers: []*program{ekuiper}, measure: (*bench).rules},
-	{name: "rate", peers: []*program{telegraf, ekuiper}, measure: (*bench).rate},
+	{name: "rate", peers: []*program{earlier, telegraf, ekuiper}, measure: (*bench).rate},
 	{name: "scale", measure: (*bench).scale},
-	{name: "replay", peers: []*program{earlier}, measure: (*bench).replay},
+	{name: "replay", rounds: 20, peers: []*program{earlier}, measure: (*bench).replay},
 	{name: "growth", measure: (*bench).growth},
 }
 
@@ -143,21 +144,10 @@ func chooseParts(names string) ([]part, error) {
 func (b *bench) measure(ctx context.Context, chosen []part) error {
 	var light, heavy []func() error
 	for _, p := range chosen {
-		for i, e := range b.entries {
-			job := func() error {
-				log.Printf("%s: %s", p.name, e.name)
-				if err := p.measure(b, ctx, e); err != nil {
-					return fmt.Errorf("%s, %s: %w", p.name, e.name, err)
-				}
-				return nil
-			}
-			switch {
-			case i > 0 && !slices.Contains(p.peers, e.program):
-			case p.light:
-				light = append(light, job)
-			default:
-				heavy = append(heavy, job)
-			}
+		if p.light {
+			light = append(light, b.jobs(ctx, p)...)
+		} else {
+			heavy = append(heavy, slices.Repeat(b.jobs(ctx, p), max(p.rounds, 1))...)
 		}
 	}
 	err := together(light)
@@ -170,6 +160,24 @@ func (b *bench) measure(ctx context.Context, chosen []part) error {
 		return errors.New("interrupted")
 	}
 	return err
+}
+
+// jobs gives one round of a part: a measurement for each program that takes part.
+func (b *bench) jobs(ctx context.Context, p part) (jobs []func() error) {
+	for _, e := range b.entries {
+		if e.program != tidegate && !slices.Contains(p.peers, e.program) {
+			continue
+		}
+		announce := sync.OnceFunc(func() { log.Printf("%s: %s", p.name, e.name) })
+		jobs = append(jobs, func() error {
+			announce()
+			if err := p.measure(b, ctx, e); err != nil {
+				return fmt.Errorf("%s, %s: %w", p.name, e.name, err)
+			}
+			return nil
+		})
+	}
+	return jobs
 }
 
 func together(jobs []func() error) error {

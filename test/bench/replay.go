@@ -9,20 +9,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"runtime"
 	"time"
 )
 
-const (
-	replayLines = 200_000
-	replayTries = 20 // the best counts, since a shared machine's speed comes and goes
-)
+const replayLines = 200_000
 
-// replayed is the CPU time for a line, on one core.
+// replayed is the CPU time of all rounds so far, on one core.
 type replayed struct {
+	lines    int
 	whole    time.Duration // of `tidegate replay`, with its results printed
 	decoding time.Duration // of encoding/json, only decoding it into a map
 }
@@ -42,20 +39,14 @@ func (b *bench) replay(ctx context.Context, e *entry) error {
 	if err := cmp.Or(t.configure(setup{port: "/dev/unused"}), writeFiles(t.dir, map[string]string{"lines": string(lines.text)})); err != nil {
 		return err
 	}
-	best := replayed{math.MaxInt64, math.MaxInt64}
-	for range replayTries {
-		whole, err := t.replayFile("lines")
-		if err != nil {
-			return err
-		}
-		decoding, err := decodeLines(lines.text)
-		if err != nil {
-			return err
-		}
-		best = replayed{min(best.whole, whole/replayLines), min(best.decoding, decoding/replayLines)}
+	whole, err := t.replayFile("lines")
+	if err != nil {
+		return err
 	}
-	e.replay = &best
-	return nil
+	decoding, err := decodeLines(lines.text)
+	before := cmp.Or(e.replay, &replayed{})
+	e.replay = &replayed{before.lines + replayLines, before.whole + whole, before.decoding + decoding}
+	return errors.Join(err, os.RemoveAll(t.dir))
 }
 
 func (t *trial) replayFile(name string) (time.Duration, error) {
