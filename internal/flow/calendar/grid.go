@@ -24,7 +24,7 @@ func (s Spec) Overlap() int64 {
 }
 
 // CutsThrough reports whether an edge of s can fall inside a shorter tumbling window, as a month in
-// Berlin does with days in UTC. It tries a year's worth of edges, so as to see summer time.
+// Berlin does with days in UTC. It tries edges over a year or more, so as to see summer time.
 func (s Spec) CutsThrough(shorter Spec) bool {
 	if shorter.Size.Longest() != shorter.Every.Longest() || shorter.Size.Longest() > s.Size.Longest() {
 		return false
@@ -32,11 +32,13 @@ func (s Spec) CutsThrough(shorter Spec) bool {
 	own, other := NewGrid(s), NewGrid(shorter)
 	t := record.TimeOf(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))
 	for range 52 {
-		_, edge := own.Slice(t)
-		if start, _ := other.Slice(edge); start != edge {
-			return true
+		for range 2 { // in a row, since every second edge of 5h is also one of 2h
+			_, t = own.Slice(t)
+			if start, _ := other.Slice(t); start != t {
+				return InRange(t)
+			}
 		}
-		t = edge.Add(7 * day)
+		t = t.Add(week)
 	}
 	return false
 }

@@ -123,3 +123,23 @@ func TestQuartersAndYearsStartInJanuary(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestAWindowCutsThroughThoseThatItsEdgesFallIn(t *testing.T) {
+	berlin, _ := time.LoadLocation("Europe/Berlin")
+	london, _ := time.LoadLocation("Europe/London")
+	for _, c := range []struct {
+		size  string
+		zone  *time.Location
+		below string
+		want  bool
+	}{
+		{"1mo", berlin, "1d", true}, {"1mo", berlin, "1h", false}, {"1d", london, "1d", true}, {"1h", time.UTC, "15m", false},
+		{"25m", time.UTC, "10m", true}, {"50m", time.UTC, "20m", true}, {"5h", time.UTC, "2h", true}, {"5d", time.UTC, "2d", true},
+		{"1w", time.UTC, "2d", true}, {"7d", time.UTC, "2d", true}, {"5y", time.UTC, "1d", false}, {"10y", time.UTC, "1y", false},
+	} {
+		size, below := length(t, c.size), length(t, c.below)
+		if got := (Spec{size, size, 0, c.zone}).CutsThrough(Spec{below, below, 0, time.UTC}); got != c.want {
+			t.Errorf("%s in %v over %s in UTC: got %t", c.size, c.zone, c.below, got)
+		}
+	}
+}
