@@ -84,3 +84,20 @@ func TestPercentilesAreWithinOnePercentInBoundedMemory(t *testing.T) {
 		t.Errorf("values of every size take %d bins, want %d", len(wide.bins), maxBins)
 	}
 }
+
+// A filter's output that dies away fills the sketch with tiny values, on one side of zero.
+func TestAFullSketchJoinsOnlyTheBinsNearestToZero(t *testing.T) {
+	for _, sign := range []float64{1, -1} {
+		var s Sketch
+		for range 5000 {
+			s.Add(-sign * 5)
+			s.Add(-sign * 7)
+		}
+		for i := range 10_000 {
+			s.Add(sign * math.Pow(0.97, float64(i)))
+		}
+		if got, _ := s.Percentile(50 - sign*10); math.Abs(got+sign*5) > 0.05 || len(s.bins) != maxBins {
+			t.Errorf("got %v from %d bins, want %v", got, len(s.bins), -sign*5)
+		}
+	}
+}

@@ -98,11 +98,23 @@ func (s *Sketch) addToBin(key int, count int64) {
 	}
 	s.bins[i] += bin(count)
 	if len(s.bins) > maxBins {
-		nearZero, _ := s.find(0)
-		i = min(max(nearZero, 1), maxBins)
-		s.bins[i] += bin(s.bins[i-1].count())
-		s.bins = slices.Delete(s.bins, i-1, i)
+		s.joinNearZero()
 	}
+}
+
+// joinNearZero makes one bin of the two that are nearest to zero. They need not lie on either side
+// of it: of -5, 1e-60 and 2e-60 they are the last two.
+func (s *Sketch) joinNearZero() {
+	i, _ := s.find(0)
+	i = min(max(i, 1), maxBins)
+	switch {
+	case i < maxBins && s.bins[i+1].key() < -s.bins[i-1].key():
+		i++
+	case i > 1 && -s.bins[i-2].key() < s.bins[i].key():
+		i--
+	}
+	s.bins[i] += bin(s.bins[i-1].count())
+	s.bins = slices.Delete(s.bins, i-1, i)
 }
 
 // Percentile gives the nearest-rank percentile, if there is any value.
