@@ -16,3 +16,12 @@ func TestAReadingAtItsLimitIsNotOverIt(t *testing.T) {
 		}
 	}
 }
+
+func TestACurveGivesWhatItGivesOnPaper(t *testing.T) {
+	run := mustDecode(t, `{compute: {percent: "curve(mA, [[4, 0], [20, 100]])"}, drop: [mA]}`).Start(values)
+	for mA, want := range map[string]float64{"5.6": 10, "4.8": 5, "7.2": 20, "18.4": 90, "4.1": 0.625} {
+		if fields, _ := run.Apply(rowAt(0, "mA="+mA)); len(fields) != 1 || fields[0].Number != want {
+			t.Errorf("%s mA gives %v, want %v", mA, fields, want)
+		}
+	}
+}

@@ -150,10 +150,10 @@ func round(x, digits, _ float64) float64 {
 	return math.Copysign(whole/scale, x)
 }
 
-// bits reads a negative x as two's complement.
+// bits reads a negative x as two's complement. From 2^53 on, x has been rounded, which can change any of its bits.
 func bits(x, lowest, count float64) float64 {
 	whole := x == math.Trunc(x) && lowest == math.Trunc(lowest) && count == math.Trunc(count)
-	if !whole || x < -(1<<63) || x >= 1<<64 || lowest < 0 || count < 1 || lowest+count > 64 {
+	if !whole || math.Abs(x) >= 1<<53 || lowest < 0 || count < 1 || lowest+count > 64 {
 		return nan
 	}
 	word := uint64(math.Abs(x))
@@ -203,7 +203,8 @@ func curve(x float64, points []graph.Value) float64 {
 		case (x-x1)*direction >= 0:
 			y = y1
 		case (x-x0)*direction > 0:
-			y = y0 + (y1-y0)*(x-x0)/(x1-x0)
+			rise := decimal.Sum(y1, -y0) * decimal.Sum(x, -x0) / decimal.Sum(x1, -x0)
+			y = decimal.Sum(y0, decimal.Tidy(rise))
 		}
 		x0, y0 = x1, y1
 	}

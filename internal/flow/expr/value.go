@@ -56,9 +56,16 @@ func fieldValue(f *record.Field) value {
 	return numberValue(f.Number)
 }
 
+// textMark is the number of a text in a list. A field cannot be an empty text, so without it the
+// first item of ["", "off"] would read as a number.
+var textMark = math.Inf(1)
+
 func itemValue(item *graph.Value) value {
-	if item.IsList {
+	switch {
+	case item.IsList:
 		return listValue(item.List)
+	case item.Field.Number == textMark:
+		return textValue(item.Field.Text)
 	}
 	return fieldValue(&item.Field)
 }
@@ -76,7 +83,7 @@ func (v value) item() graph.Value {
 	case isList:
 		return graph.Value{List: v.list, IsList: true}
 	case isText:
-		return graph.Value{Field: record.Field{Number: nan, Text: v.text}}
+		return graph.Value{Field: record.Field{Number: textMark, Text: v.text}}
 	}
 	return graph.Value{Field: record.Field{Number: v.number}}
 }
