@@ -23,6 +23,7 @@ type Runner struct {
 	trims      bool // some field may be left out
 	shadowed   value
 	fields     []record.Field
+	withdrawn  []string // the row's Withdrawn, less those that `compute` has given a value
 }
 
 // binding is a name, and where it was found for the present row.
@@ -61,6 +62,7 @@ func (r *Runner) Apply(item *graph.Item) (fields []record.Field, kept bool) {
 	}
 	r.bind(item)
 	r.fields = append(r.fields[:0], item.Fields...)
+	r.withdrawn = append(r.withdrawn[:0], item.Withdrawn...)
 	emptied := false
 	for _, a := range s.compute {
 		emptied = !r.assign(a, item) || emptied
@@ -157,7 +159,8 @@ func tagValue(tags record.Tags, name string) value {
 	return absent()
 }
 
-// assign computes a field, and reports whether it has a value. One that it so takes out has no name.
+// assign computes a field, and reports whether it has a value. If not, the field that it replaces
+// loses its name, for Apply to remove. A withdrawn one stays, since its 0 must overwrite what was sent.
 func (r *Runner) assign(a assignment, item *graph.Item) bool {
 	at, v := &r.bindings[a.slot], &r.frame.slots[a.slot]
 	if at.inValues { // later lines still see the device's value
@@ -168,11 +171,15 @@ func (r *Runner) assign(a assignment, item *graph.Item) bool {
 	} else {
 		*v = r.frame.value(a.root)
 	}
+	withdrawn := slices.Index(r.withdrawn, at.text)
 	if v.kind != isNumber && (v.kind != isText || v.text == "") {
-		if *v = tagValue(item.Tags, at.text); at.field >= 0 {
+		if *v = tagValue(item.Tags, at.text); at.field >= 0 && withdrawn < 0 {
 			r.fields[at.field].Name = ""
 		}
 		return false
+	}
+	if withdrawn >= 0 {
+		r.withdrawn = slices.Delete(r.withdrawn, withdrawn, withdrawn+1)
 	}
 	i := at.field
 	if i < 0 {

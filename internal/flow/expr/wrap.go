@@ -81,7 +81,7 @@ func (o *steppedOutput) Emit(item *graph.Item) {
 	}
 	if fields, kept := o.runner.Apply(item); kept {
 		o.item = *item
-		o.item.Fields = fields
+		o.item.Fields, o.item.Withdrawn = fields, o.runner.withdrawn
 		o.Output.Emit(&o.item)
 		return
 	}
