@@ -29,7 +29,8 @@ type Plan struct {
 	Counts   bool // it needs AddStep
 	Holds    bool // it needs AddHeld
 	Enters   bool // it needs AddEntry
-	// Watches says that a window with no reading is news too, as it is for time_in and coverage.
+	// Watches says that a window with only a standing value is sent without waiting for the next
+	// reading, as it is for time_in and coverage.
 	Watches bool
 
 	parts   []placed

@@ -151,7 +151,8 @@ func (m *Memory) Sweep(devices graph.Devices, sensors []string) {
 	}
 }
 
-// isBehind finds the pasts of a device that invents a tag's value in every message.
+// isBehind reports whether the device has gone on for a day without these tags. One that invents a
+// tag's value in every message would otherwise fill the memory.
 func (p *Past) isBehind(devicesNewest record.Time) bool {
 	return p.newest() != record.NoTime && devicesNewest.Sub(p.newest()) > 24*time.Hour
 }

@@ -24,7 +24,7 @@ const (
 	opName
 	opList
 	opIf
-	opElse
+	opElse // ??
 	opPrevious
 
 	// Those from here on give only numbers.
@@ -39,7 +39,7 @@ const (
 	opTimes // the first of plain arithmetic
 	opDivide
 	opPlus
-	opMinus // the last
+	opMinus // the last of plain arithmetic
 	opEqual
 	opUnequal
 	opLess

@@ -20,8 +20,8 @@ type Runner struct {
 	bindings   []binding // for each slot
 	remembered []int     // slots
 	empty      bool
-	trims      bool // some field may be left out
-	shadowed   value
+	trims      bool  // some field may be left out
+	shadowed   value // what is computed under the name of a device's value
 	fields     []record.Field
 	withdrawn  []string // the row's Withdrawn, less those that `compute` has given a value
 }
@@ -229,7 +229,7 @@ func (r *Runner) Signal(s *graph.Signal, now record.Time) {
 	case graph.StepBack:
 		r.memory.StepBack(now)
 		r.sent.StepBack(now)
-	case graph.Missed: // the rows of that input have been sent, so a step across it would count twice
+	case graph.Missed: // input is lost whose rows were sent, so x - previous(x) would count its rise twice
 		r.memory, r.sent = Memory{}, Memory{}
 	case graph.InputChanged:
 		// A rate across a change of `scale` would be nonsense.
