@@ -23,7 +23,7 @@ type Runner struct {
 	trims      bool  // some field may be left out
 	shadowed   value // what is computed under the name of a device's value
 	fields     []record.Field
-	withdrawn  []string // the row's Withdrawn, less those that `compute` has given a value
+	withdrawn  []string // the row's Withdrawn, after `compute`
 }
 
 // binding is a name, and where it was found for the present row.
@@ -60,12 +60,11 @@ func (r *Runner) Apply(item *graph.Item) (fields []record.Field, kept bool) {
 	if r.empty {
 		return item.Fields, true
 	}
-	r.bind(item)
-	r.fields = append(r.fields[:0], item.Fields...)
-	r.withdrawn = append(r.withdrawn[:0], item.Withdrawn...)
-	emptied := false
-	for _, a := range s.compute {
-		emptied = !r.assign(a, item) || emptied
+	var emptied bool
+	if r.withdrawn = r.withdrawn[:0]; len(item.Withdrawn) == 0 {
+		emptied = r.compute(item)
+	} else {
+		emptied = r.computeRevision(item)
 	}
 	kept = s.where == nil || r.frame.truth(s.where.root) != False
 	if len(r.remembered) > 0 {
@@ -78,6 +77,39 @@ func (r *Runner) Apply(item *graph.Item) (fields []record.Field, kept bool) {
 		r.fields = s.deadband.thin(item, r.fields, &r.sent)
 	}
 	return r.fields, kept && len(r.fields) > 0
+}
+
+// compute sets the fields to the row's and those of `compute`, and reports whether one of these had no value.
+func (r *Runner) compute(item *graph.Item) (emptied bool) {
+	r.bind(item)
+	r.fields = append(r.fields[:0], item.Fields...)
+	for _, a := range r.steps.compute {
+		emptied = !r.assign(a, item) || emptied
+	}
+	return emptied
+}
+
+// computeRevision is compute for a row with withdrawn fields. Those have no value, as if the readings
+// had come in order. But if `run` goes, a store would then keep the old `minutes: run / 60`. So
+// whatever is left with no value is worked out from their zeros, and is itself withdrawn.
+func (r *Runner) computeRevision(item *graph.Item) (emptied bool) {
+	withZeros := *item
+	withZeros.Withdrawn = nil
+	r.compute(&withZeros)
+	overwriting := slices.Clone(r.fields)
+
+	r.withdrawn = append(r.withdrawn, item.Withdrawn...)
+	emptied = r.compute(item)
+	for _, f := range overwriting {
+		switch i := indexOf(r.fields, f.Name); {
+		case f.Name == "":
+		case i < 0:
+			r.fields, r.withdrawn = append(r.fields, f), append(r.withdrawn, f.Name)
+		case slices.Contains(r.withdrawn, f.Name):
+			r.fields[i] = f
+		}
+	}
+	return emptied
 }
 
 // Judge sets the outcome for a row of each of the tests of DecodeConditions.
