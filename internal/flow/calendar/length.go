@@ -15,6 +15,7 @@ const (
 	// longestMonth stands for a month where an upper bound will do.
 	longestMonth = 31 * day
 	mostMonths   = 120
+	mostWeeks    = 521
 )
 
 // Length is a window's `size` or `every`: a duration, or a number of months.
@@ -40,7 +41,7 @@ func ParseLength(text string) (Length, error) {
 	switch {
 	case err != nil || count < 1:
 		return Length{}, fmt.Errorf("%q needs a whole number above zero; write for example 1w, 3mo or 1y", text)
-	case unit == "w" && count <= mostMonths*4:
+	case unit == "w" && count <= mostWeeks:
 		return Length{Duration: time.Duration(count) * week, Weeks: true}, nil
 	case unit == "mo" && count <= mostMonths:
 		return Length{Months: count}, nil
