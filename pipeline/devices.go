@@ -55,4 +55,5 @@ func (ds *devices) ByID(id device.ID) *device.Device {
 }
 
 func (*devices) OfSensor(string, func(*device.Device))         {}
+func (*devices) Newest(string) record.Time                     { return record.NoTime }
 func (*devices) Value(record.Tags, string) (graph.Value, bool) { return graph.Value{}, false }

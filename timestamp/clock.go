@@ -49,6 +49,12 @@ func (c *Clock) times() (previous, newest record.Time) {
 	return c.previous, c.newest
 }
 
+// Newest gives the greatest event time that the device's own clock has given, or NoTime.
+func (c *Clock) Newest() record.Time {
+	_, newest := c.times()
+	return newest
+}
+
 // AppendBinary appends the clock's state.
 func (c *Clock) AppendBinary(dst []byte) ([]byte, error) {
 	w := wire.Writer{Bytes: dst}

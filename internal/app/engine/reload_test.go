@@ -244,3 +244,40 @@ derived: {house: {from: {grid: s, solar: sun}, compute: {load: "grid.w + (solar.
 	r.Flush()
 	r.want("house", "12:00:00 load=1060")
 }
+
+func TestAnAddedWindowMarksTheRowsWhoseReadingsItMissed(t *testing.T) {
+	for _, sensor := range []string{serialSensor, timedSensor} {
+		r := newRig(t, sensor+minuteSums)
+		for i := range 9 {
+			if i == 3 {
+				r.restart(0)
+				r.reloadTo(sensor + "windows: {w: {size: 1m, aggregate: sum}, direct: {size: 2m, aggregate: {v: sum}}, " +
+					"above: {from: w, size: 2m, aggregate: {v_sum: sum}}}")
+			}
+			r.send(`{"v":1,"ts":%d}`, r.truth)
+			r.wait(30 * time.Second)
+		}
+		r.Flush()
+		r.want("direct", "12:00:00 v_sum=1 partial", "12:02:00 v_sum=4", "12:04:00 v_sum=1")
+		r.want("above", "12:00:00 v_sum_sum=2 partial", "12:02:00 v_sum_sum=4", "12:04:00 v_sum_sum=1")
+	}
+}
+
+func TestAnAddedWindowGoesByEventTimeAndMakesNoRowOfRevisionsAlone(t *testing.T) {
+	const minutes = "w: {size: 1m, aggregate: sum, watermark: {late: revise, idle: 1d}}"
+	r := newRig(t, timedSensor+"windows: {"+minutes+"}")
+	send := func(minute int) { r.send(`{"v":1,"ts":%d}`, noon.Add(time.Duration(minute-60)*time.Minute)) }
+	for minute := range 25 {
+		if minute == 15 {
+			r.reloadTo(timedSensor + "windows: {" + minutes + ", above: {from: w, size: 10m, aggregate: sum}}")
+		}
+		send(minute)
+	}
+	send(3)
+	r.wait(time.Minute)
+	r.Flush()
+	r.want("above", "11:10:00 v_sum_sum=6 partial", "11:20:00 v_sum_sum=5")
+	if late := r.stream("late"); len(late) != 1 {
+		t.Errorf("got %d late rows, want the revision of 11:03", len(late))
+	}
+}

@@ -21,6 +21,7 @@ type table map[string]graph.Value
 
 func (table) ByID(id device.ID) *device.Device      { return &device.Device{ID: id} }
 func (table) OfSensor(string, func(*device.Device)) {}
+func (table) Newest(string) record.Time             { return record.NoTime }
 func (t table) Value(_ record.Tags, name string) (graph.Value, bool) {
 	v, ok := t[name]
 	return v, ok

@@ -45,6 +45,7 @@ func (g *Graph) sourceOf(stream string, nodes map[string]*node) *Source {
 func (g *Graph) newNode(spec Spec) *node {
 	n := &node{graph: g, spec: spec}
 	n.operator = n.start()
+	n.signal(&Signal{Kind: Added})
 	return n
 }
 

@@ -122,6 +122,8 @@ const (
 	// had Pending will come. InputLost says the same, and that those rows are lost.
 	InputRestarted
 	InputLost
+	// Added goes to an operator that new settings have made. Its inputs may have spoken before.
+	Added
 	// StateLost goes to an operator that stands in for one whose state is lost.
 	StateLost
 	// Missed says that input was taken which this state has never seen, as when the daemon was

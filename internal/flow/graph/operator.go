@@ -89,6 +89,8 @@ type Devices interface {
 	ByID(id device.ID) *device.Device
 	// OfSensor visits a sensor's devices in order of ID, those that are listed but unheard included.
 	OfSensor(sensor string, visit func(*device.Device))
+	// Newest gives the greatest event time of a sensor's devices, or NoTime if none has been heard.
+	Newest(sensor string) record.Time
 	// Value gives a `values` entry of the device that these tags name: one field, or a list's items.
 	Value(tags record.Tags, name string) (Value, bool)
 }

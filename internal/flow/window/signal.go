@@ -29,6 +29,10 @@ func (w *Window) Signal(s *graph.Signal) {
 		s.Cut += w.inputChanged(s.Change)
 	case graph.InputRestarted, graph.InputLost:
 		w.dropUnsent(s.Name, s.Kind == graph.InputLost)
+	case graph.Added: // a day that is added at noon lacks the morning
+		for _, sensor := range w.settings.input.Sensors {
+			w.partialUntil = max(w.partialUntil, w.Devices.Newest(sensor))
+		}
 	case graph.StateLost:
 		w.lostUntil = w.Clock.Now
 	case graph.Missed:

@@ -56,6 +56,18 @@ func (t *table) OfSensor(sensor string, visit func(*device.Device)) {
 	}
 }
 
+func (t *table) Newest(sensor string) record.Time {
+	newest := record.NoTime
+	if s := t.Sensor(sensor); s != nil {
+		for _, m := range s.fleet.members {
+			if newest = max(newest, m.clock.Newest()); m.Timing == record.FromArrival || m.Timing == record.FromFallback {
+				newest = max(newest, m.arrived)
+			}
+		}
+	}
+	return newest
+}
+
 func (t *table) Value(tags record.Tags, name string) (graph.Value, bool) {
 	sensor, _ := tags.Get(record.SensorTag)
 	deviceName, named := tags.Get(record.DeviceTag)
