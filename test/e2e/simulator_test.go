@@ -42,7 +42,7 @@ func TestDemoShowsItsPointsAndCtrlCLeavesNothing(t *testing.T) {
 	t.Parallel()
 	demo, output := simulator(t, "demo", "--tidegate", harness.Build(t, "tidegate"))
 	harness.Must(t, demo.Start())
-	for _, line := range []string{`to \S+ +bench +serial +\d`, `to \S+ +loft +MQTT +\d`, `late: \S+ +loft`, `warming firing`, `warming cleared`, `http://127.0.0.1:\d+/`} {
+	for _, line := range []string{`to \S+ +bench +serial +\d`, `to \S+ +loft +MQTT +\d`, `late: \S+ +loft`, `too_warm firing`, `too_warm cleared`, `http://127.0.0.1:\d+/`} {
 		harness.Wait(t, line, func() bool { return regexp.MustCompile(line).MatchString(output.String()) })
 	}
 	daemon := onlyChild(t, demo.Process.Pid)

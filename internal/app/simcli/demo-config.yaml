@@ -17,14 +17,14 @@ windows:
     watermark: {delay: 500ms}
     compute: {swing: temp_max - temp_min}
 alerts:
-  warming:
+  too_warm:
     from: bench
-    when: temp > previous(temp)
-    clear_for: 600ms
+    when: temp > 21.2
+    clear: temp < 21.1
     message: "{device} is at {temp} °C"
 sinks:
   screen:
     type: stdout
-    from: [recent, late, warming]
+    from: [recent, late, too_warm]
 clock: {assume_synced: true}
 status: {listen: "${STATUS_ADDRESS}"}

@@ -31,7 +31,7 @@ tidegate is reading two simulated thermometers, four readings a second each:
   loft    a Wi-Fi node on MQTT, with its own clock; now and then a reading is held up
 
 It sums them up in windows of 2 seconds, by the time each reading was taken, computes
-each window's swing, and raises an alert while the bench is warming.
+each window's swing, and raises an alert while the bench is too warm.
 
   config        %s
   status page   http://%s/
