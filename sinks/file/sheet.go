@@ -43,10 +43,14 @@ func (s *sheet) advance(f *lockedFile, rows []record.Row) (next step, err error)
 	file, isDated := s.file, s.file.dated != nil
 	stream, _ := file.env.Stream(rows[0].Stream)
 	s.layout.Revisions = !isDated && (stream.Revises || rows[0].Revision > 0)
+	s.layout.Tags = stream.Tags
 	known, err := s.readLayout(f)
 	fitting := s.fitting(rows)
+	if err == nil && known && isDated && stream.Revises && fitting > 0 {
+		fitting, err = s.keepOrder(f, rows[:fitting], &next)
+	}
 	switch {
-	case err != nil:
+	case err != nil, next.done > 0:
 	case !known:
 		file.mark.shared = file.mark.shared || !file.mark.fits(f)
 		next.mark, err = file.rotate(f)
@@ -124,20 +128,28 @@ func (s *sheet) rewrite(f *lockedFile, rows []record.Row) (next step, err error)
 	if next.done = slices.IndexFunc(rows, func(r record.Row) bool { return r.Revision == 0 }); next.done < 0 {
 		next.done = len(rows)
 	}
-	old := io.NewSectionReader(f, 0, f.size)
-	edits, unclear, err := s.layout.Revise(old, rows[:next.done])
+	edits, unclear, err := s.layout.Revise(io.NewSectionReader(f, 0, f.size), rows[:next.done])
 	if err != nil {
 		return next, err
 	}
 	for _, i := range unclear {
 		next.refused = append(next.refused, sinks.Refusal{
-			Index: i, Cause: "several lines of " + f.Name() + " look like this window's; add `start` and the tags that differ to `columns`",
+			Index: i, Cause: "several lines of " + f.Name() + " look like this window's; " +
+				"add `start`, the tags that differ and, for windows under a second, `time_ms` to `columns`",
 		})
 	}
-	next.mark = mark{format: s.file.format}
-	err = replace(s.file.disk, f, &next.mark, func(to io.Writer) error { return s.layout.Rewrite(to, old, edits) })
-	next.bytes = int(next.mark.length)
+	err = s.edit(f, edits, &next)
 	return next, err
+}
+
+// edit writes the file anew with the edits, and gives the step its mark and size.
+func (s *sheet) edit(f *lockedFile, edits table.Edits, next *step) error {
+	next.mark = mark{format: s.file.format}
+	err := replace(s.file.disk, f, &next.mark, func(to io.Writer) error {
+		return s.layout.Rewrite(to, io.NewSectionReader(f, 0, f.size), edits)
+	})
+	next.bytes = int(next.mark.length)
+	return err
 }
 
 // replace puts new contents under a file's name, whole or not at all, and moves the mark to their end.

@@ -26,6 +26,8 @@ type Layout struct {
 	Revisions bool
 	// MaxFields bounds the columns for fields; 0 is no bound.
 	MaxFields int
+	// Tags are those that the stream is known to have, though a row may lack some.
+	Tags []string
 
 	columns []string
 	unicode bool // the header starts with byteOrderMark
