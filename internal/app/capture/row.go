@@ -19,12 +19,13 @@ type rowLine struct {
 	TimeSource       string     `json:"time_source"`
 	Tags             map[string]string
 	Fields           json.RawMessage
+	Revision         int
 
 	Open, Partial, Incomplete, Backlog bool
 	Clock                              string
 }
 
-// ParseRow reads a reading or a result that was written as JSON. Its id and its revision are left out.
+// ParseRow reads a reading or a result that was written as JSON. Its id is left out.
 func ParseRow(text []byte) (record.Row, error) {
 	var l rowLine
 	if err := json.Unmarshal(text, &l); err != nil {
@@ -36,6 +37,7 @@ func ParseRow(text []byte) (record.Row, error) {
 	}
 	if l.Start != nil {
 		row.Kind, row.Time, row.End = record.ResultRow, timeOf(l.Start), timeOf(l.End)
+		row.Revision = max(l.Revision, 0)
 	}
 	for _, source := range []record.TimeSource{record.FromArrival, record.FromFallback} {
 		if l.TimeSource == source.String() {

@@ -56,13 +56,15 @@ type replay struct {
 	place   place // of the input that the engine is at
 	now     engine.Clock
 	parser  capture.Parser
-	fed     []string // the streams whose rows have been read
+	fed     []string               // the streams whose rows have been read
+	newest  map[string]record.Time // by stream and tags: the latest start of a result that has been read
 }
 
 // Run reads the inputs in order, as one; but plain files of several sensors are merged by event
 // time. It fails if they held something and all of it was rejected.
 func Run(cfg *config.Config, inputs []Input, options Options, output Output) error {
 	r := &replay{Options: options, config: cfg, output: output, now: engine.Clock{Wall: record.TimeOf(time.Now()), Synced: true}}
+	r.newest = map[string]record.Time{}
 	r.engine = engine.New(cfg.Engine, r.emit)
 	r.engine.Want(output.Wants)
 	if !r.Capture {

@@ -58,6 +58,9 @@ func (r *replay) rowLine(f *record.Frame, line int) {
 	if err == nil {
 		err = r.checkRow(&row)
 	}
+	if err == nil && row.Kind == record.ResultRow {
+		err = r.checkRevision(&row)
+	}
 	if err != nil {
 		r.summary.note("unusable as a row", r.place, err.Error())
 		return
