@@ -129,11 +129,10 @@ func (s *Settings) checkNames(n *setting.Node) {
 			item.Failf("this window's input has no field %q; %s", field, setting.Suggest(field, in.Fields))
 		}
 	}
-	if rules := n.Get("aggregate"); rules.IsMap() && in.Results {
-		for _, entry := range rules.Entries() {
-			if field := entry.Key(); !setting.IsGlob(field) && !in.CanHave(field) {
-				entry.FailKeyf("this window's input has no field %q; %s", field, setting.Suggest(field, in.Fields))
-			}
-		}
+	if rules := n.Get("aggregate"); rules.IsMap() {
+		s.checkAggregateKeys(rules.Entries())
+	}
+	if s.allAggregates().Counts {
+		s.checkCounterKeys(n.Get("counters").Entries())
 	}
 }
