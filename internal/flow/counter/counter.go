@@ -61,6 +61,8 @@ type Step struct {
 	Verdict Verdict
 	// From and To are the readings on either side of the step that the verdict is about.
 	From, To float64
+	// Unsure says that a wrap may have gone unseen between two readings, so Amount may be too little.
+	Unsure bool
 }
 
 // Counter is one counter. Its zero value has had no reading. A copy is independent of the original.
@@ -110,6 +112,7 @@ func (c *Counter) Next(l Limits, t record.Time, value float64) Step {
 		return Step{} // a zero says nothing about a run that has left another level
 	}
 	c.unwrap(l, value)
+	unsure := ended.Unsure || c.mayHideWrap(l, value, seconds)
 
 	var step Step
 	if c.believes(l, value, seconds) {
@@ -128,7 +131,18 @@ func (c *Counter) Next(l Limits, t record.Time, value float64) Step {
 	if step.Amount += ended.Amount; step.Verdict == None {
 		step.Verdict, step.From, step.To = ended.Verdict, ended.From, ended.To
 	}
+	step.Unsure = step.Unsure || unsure
 	return step
+}
+
+// mayHideWrap reports whether the counter had the time to reach a reading by one more turn than it
+// shows. One that has not moved is taken to have stood still.
+func (c *Counter) mayHideWrap(l Limits, value, seconds float64) bool {
+	rise := value - c.level
+	if value == 0 && c.level > l.Wrap/2 {
+		rise += l.Wrap // unwrap leaves this turn to the next reading
+	}
+	return l.Wrap > 0 && l.MaxPerHour > 0 && rise != 0 && rise+l.Wrap <= l.MaxPerHour*seconds/3600
 }
 
 // unwrap moves the level to the same turn of a wrapping counter as a reading.

@@ -132,7 +132,7 @@ func isTick(value float64) bool {
 
 // adopt makes a run the counter's level, and gives all that it adds.
 func (c *Counter) adopt(l Limits, r run) Step {
-	step := Step{Amount: r.gained - r.booked, Verdict: Jump, From: c.level, To: r.first}
+	step := Step{Amount: r.gained - r.booked, Verdict: Jump, From: c.level, To: r.first, Unsure: c.mayHideWrap(l, r.first, r.seconds)}
 	switch across := decimal.Sum(r.first, -c.level); {
 	case c.undoesSpike(l, &r):
 		step.Amount += across

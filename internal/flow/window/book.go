@@ -119,7 +119,11 @@ func (b *booker) step(s *slice, src *source, t *track, at record.Time, step coun
 		amount = max(t.balance+step.Amount, 0) - max(t.balance, 0)
 	}
 	t.balance, t.balanceUntil = t.balance+step.Amount, s.Time
-	b.change(s, src, t, false, func(state aggregate.State) { t.plan.AddStep(state, amount) })
+	b.change(s, src, t, false, func(state aggregate.State) {
+		if t.plan.AddStep(state, amount); step.Unsure {
+			s.Value.extras().sampleMarks |= record.Incomplete
+		}
+	})
 }
 
 // endCounters books what counters are still in doubt about, in the slices of their last readings.
