@@ -76,7 +76,9 @@ type Counter struct {
 	lastStep          float32 // the last that was not zero
 	settledStep       float32 // the last that is too long ago to prove a spike
 	pace, fastest     float32 // that step's and the greatest, a second
+	meter             uint32  // that the readings now come from, or 0 if there has been only one
 	known             bool
+	replaced          bool // the level is still another meter's
 
 	doubt run // of length 0 if there is none
 }
@@ -92,17 +94,25 @@ type run struct {
 	zeros       int32 // readings of zero just before first
 }
 
+// ReadFrom says which meter the next readings come from. The step from one meter to another is
+// never a wrap, and counts only if it is within the counter's pace.
+func (c *Counter) ReadFrom(meter uint32) {
+	c.replaced, c.meter = c.known && (c.replaced || meter != c.meter), meter
+}
+
 // Next takes a reading. Readings come in order of time.
 func (c *Counter) Next(l Limits, t record.Time, value float64) Step {
 	if !c.known {
-		*c = Counter{level: value, earlier: [2]float64{value, value}, readAt: t, changedAt: t, known: true}
+		*c = Counter{level: value, earlier: [2]float64{value, value}, readAt: t, changedAt: t, meter: c.meter, known: true}
 		return Step{}
 	}
 	if c.readAt == record.NoTime { // stored format 1 kept no time
 		c.readAt, c.changedAt = t.Add(-time.Hour), t.Add(-24*time.Hour)
 	}
 	seconds := max(t.Sub(c.readAt).Seconds(), 1)
-	c.readAt = t
+	if c.readAt = t; c.replaced {
+		l.Wrap = 0
+	}
 
 	var ended Step
 	switch r := &c.doubt; {
@@ -128,6 +138,7 @@ func (c *Counter) Next(l Limits, t record.Time, value float64) Step {
 	} else {
 		step = c.weigh(l, value, seconds)
 	}
+	c.replaced = c.replaced && c.doubt.length > 0
 	if step.Amount += ended.Amount; step.Verdict == None {
 		step.Verdict, step.From, step.To = ended.Verdict, ended.From, ended.To
 	}
@@ -191,7 +202,7 @@ func (c *Counter) believes(l Limits, value, seconds float64) bool {
 	case l.Wrap > 0 && c.level <= l.Wrap && value > l.Wrap:
 		return false
 	}
-	return rise <= math.Abs(c.level) || c.level < 0 && l.Wrap > 0 || l.MaxPerHour > 0 ||
+	return rise <= math.Abs(c.level) && !c.replaced || c.level < 0 && l.Wrap > 0 || l.MaxPerHour > 0 ||
 		rise <= timesToBelieve*min(float64(c.pace)*seconds, float64(c.lastStep))
 }
 
@@ -231,6 +242,9 @@ func (c *Counter) dismiss() Step {
 // End settles a run in doubt when no more readings will come. It adds nothing unless one account
 // of it is far likelier than the other.
 func (c *Counter) End(l Limits) Step {
+	if c.replaced {
+		l.Wrap = 0
+	}
 	r := &c.doubt
 	rise := r.first - c.level
 	switch {

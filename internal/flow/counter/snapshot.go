@@ -14,9 +14,23 @@ func (r *run) floats() []*float64 {
 	return []*float64{&r.first, &r.last, &r.seconds, &r.gained, &r.pace, &r.booked}
 }
 
+// The first number that is saved holds these bits, and above them the meter.
+const (
+	knownBit = 1 << iota
+	replacedBit
+	meterUnit
+)
+
 // Save appends the counter.
 func (c *Counter) Save(w *wire.Writer) {
-	if w.Bool(c.known); !c.known {
+	head := uint64(c.meter) * meterUnit
+	if c.known {
+		head |= knownBit
+	}
+	if c.replaced {
+		head |= replacedBit
+	}
+	if w.Uint(head); !c.known {
 		return
 	}
 	for _, v := range [...]float64{
@@ -38,10 +52,13 @@ func (c *Counter) Save(w *wire.Writer) {
 
 // Load reads what Save wrote.
 func Load(r *wire.Reader) Counter {
-	if !r.Bool() {
-		return Counter{}
+	head := r.Uint()
+	meter := uint32(head / meterUnit)
+	if head&knownBit == 0 {
+		return Counter{meter: meter}
 	}
 	c := Counter{
+		meter: meter, replaced: head&replacedBit != 0,
 		known: true, level: r.Float(), earlier: [2]float64{r.Float(), r.Float()}, left: r.Float(), fell: r.Float(),
 		lastStep: float32(r.Float()), settledStep: float32(r.Float()), pace: float32(r.Float()), fastest: float32(r.Float()),
 		readAt: record.Time(r.Int()), changedAt: record.Time(r.Int()),

@@ -14,6 +14,8 @@ type Item struct {
 	// Device is set on a reading that has come straight through from its sensor. Such a row is its
 	// own Progress, so no Advance follows it. Any other row moves no watermark by itself.
 	Device *device.Device
+	// Hardware tells apart the ids that `devices` gives one name, as a meter and its replacement. It is 0 for any other row.
+	Hardware uint32
 
 	// Mended is set on a result that was not on time: a revision, or the first row of a window
 	// that had closed empty. Only windows read those.

@@ -76,7 +76,8 @@ type sample struct {
 	roles  role
 }
 
-// role says what booking does with a sample. With none, it only shows that its device is alive.
+// role says what booking does with a sample. With none, it shows that its device is alive,
+// and its number, unless 0, is the Hardware of the samples that follow.
 type role uint8
 
 const (

@@ -31,7 +31,7 @@ func (in *Ingest) accept(msg *message) {
 	}
 	m.Stamped(msg.time.Source, msg.span)
 	in.fill(item, msg, tags)
-	item.Device = &m.Device
+	item.Device, item.Hardware = &m.Device, msg.hardware()
 	if !in.frame.hasRoom && !in.budget.admits(s, s.source, item, tags != m.Tags) {
 		in.refuse(msg, item)
 		return

@@ -55,6 +55,14 @@ func (m *message) name() string {
 	return view(m.Device)
 }
 
+// hardware is for graph.Item. It is a hash, so that it outlasts an edit to `devices`.
+func (m *message) hardware() uint32 {
+	if !m.entry.Shared {
+		return 0
+	}
+	return max(uint32(device.IDOf("", m.entry.ID)), 1)
+}
+
 // Read takes one frame through to the graph. Decoded is what Sensor.Decode has made of it, or nil.
 func (in *Ingest) Read(s *Sensor, f *record.Frame, decoded *format.Batch) {
 	if s.link.Down && (s.link.keeps || f.Fault == "") { // a port that goes away leaves a torn line
