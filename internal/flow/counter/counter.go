@@ -45,6 +45,17 @@ const (
 // Limits are what a config says about a counter. Zero is unknown.
 type Limits struct{ Wrap, MaxPerHour float64 }
 
+// Shown gives what the meter showed for a level that may have been moved by a turn.
+func (l Limits) Shown(level float64) float64 {
+	switch {
+	case l.Wrap > 0 && level < 0:
+		return decimal.Sum(level, l.Wrap)
+	case l.Wrap > 0 && level > l.Wrap:
+		return decimal.Sum(level, -l.Wrap)
+	}
+	return level
+}
+
 // Verdict says what a run turned out to be.
 type Verdict uint8
 
@@ -59,7 +70,7 @@ const (
 type Step struct {
 	Amount  float64
 	Verdict Verdict
-	// From and To are the readings on either side of the step that the verdict is about.
+	// From and To are the readings on either side of the step that the verdict is about. From may be a turn off; see Shown.
 	From, To float64
 	// Unsure says that a wrap may have gone unseen between two readings, so Amount may be too little.
 	Unsure bool

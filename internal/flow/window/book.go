@@ -112,6 +112,7 @@ func (b *booker) follow(src *source, t *track, at record.Time, value record.Fiel
 // the rest of it has been sent, so later steps make up for it.
 func (b *booker) step(s *slice, src *source, t *track, at record.Time, step counter.Step) {
 	if step.Verdict != counter.None && b.announce != nil {
+		step.From = b.settings.limitsFor(t.field).Shown(step.From)
 		b.announce.tell(at, b.tags, t.field, step)
 	}
 	if at >= t.balanceUntil {
