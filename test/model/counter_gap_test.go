@@ -22,6 +22,9 @@ func TestAGapThatCanHideAWrapMarksItsRow(t *testing.T) {
 	t.Run("too short for a turn more", func(t *testing.T) {
 		checkMeters(t, limits, after(620, 60000, 60800), "1600 39200")
 	})
+	t.Run("too slow for a turn more, as a rain gauge mostly is", func(t *testing.T) {
+		checkMeters(t, "wrap: 128, max_per_hour: 200", []meterReading{{"a", 0, 20}, {"a", 60, 22}, {"a", 120, 25}, {"a", 240, 26}}, "0 2 3 1")
+	})
 	t.Run("too short for a wrap", func(t *testing.T) {
 		checkMeters(t, limits, after(60, 800, 1600, 2400), "1600 2400", "counter_reset 21600 to 800")
 	})

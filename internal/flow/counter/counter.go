@@ -157,14 +157,16 @@ func (c *Counter) Next(l Limits, t record.Time, value float64) Step {
 	return step
 }
 
-// mayHideWrap reports whether the counter had the time to reach a reading by one more turn than it
-// shows. One that has not moved is taken to have stood still.
+// mayHideWrap reports whether one more turn than a reading shows fits the counter's pace better, and
+// its limit allows that. The limit alone would cast doubt on every hourly reading of a rain gauge.
+// A counter that has not moved is taken to have stood still.
 func (c *Counter) mayHideWrap(l Limits, value, seconds float64) bool {
 	rise := value - c.level
 	if value == 0 && c.level > l.Wrap/2 {
 		rise += l.Wrap // unwrap leaves this turn to the next reading
 	}
-	return l.Wrap > 0 && l.MaxPerHour > 0 && rise != 0 && rise+l.Wrap <= l.MaxPerHour*seconds/3600
+	return l.Wrap > 0 && l.MaxPerHour > 0 && rise != 0 &&
+		rise+l.Wrap/2 < float64(c.pace)*seconds && rise+l.Wrap <= l.MaxPerHour*seconds/3600
 }
 
 // unwrap moves the level to the same turn of a wrapping counter as a reading.
