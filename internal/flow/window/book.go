@@ -17,7 +17,7 @@ type booker struct {
 	tracker *tracker
 	// inputEnd is where every standing value ends: EndOfTime until a replay's input has.
 	inputEnd record.Time
-	// announce is told of a counter's jumps and resets. It is nil for samples that are booked again.
+	// announce is told of a counter's jumps and resets.
 	announce *counterEvents
 	tags     record.Tags
 }
@@ -50,7 +50,7 @@ func (b *booker) book(next *reorder.Entry[sample]) {
 	case s.roles&splits != 0:
 		b.split(src, t, at, value)
 	case s.roles&followed != 0:
-		b.follow(src, t, at, value)
+		b.follow(src, t, at, s)
 	}
 }
 
@@ -84,7 +84,8 @@ func (b *booker) split(src *source, t *track, at record.Time, value record.Field
 	}
 }
 
-func (b *booker) follow(src *source, t *track, at record.Time, value record.Field) {
+func (b *booker) follow(src *source, t *track, at record.Time, next *sample) {
+	value := next.value()
 	b.stand(src, t, at)
 	first := t.since == record.NoTime
 	if first {
@@ -104,14 +105,20 @@ func (b *booker) follow(src *source, t *track, at record.Time, value record.Fiel
 		b.change(s, src, t, false, func(state aggregate.State) { t.plan.AddEntry(state, t.value.Name) })
 	}
 	if s != nil && t.plan.Counts && !value.IsText() {
-		b.step(s, src, t, at, t.counter.Next(b.settings.limitsFor(t.field), at, value.Number))
+		step := t.counter.Next(b.settings.limitsFor(t.field), at, value.Number)
+		if next.roles&told != 0 {
+			step.Verdict = counter.None
+		} else if step.Verdict != counter.None {
+			next.roles |= told
+		}
+		b.step(s, src, t, at, step)
 	}
 }
 
 // step books a counter's step. One below zero takes back what the slice has had from this counter;
 // the rest of it has been sent, so later steps make up for it.
 func (b *booker) step(s *slice, src *source, t *track, at record.Time, step counter.Step) {
-	if step.Verdict != counter.None && b.announce != nil {
+	if step.Verdict != counter.None {
 		step.From = b.settings.limitsFor(t.field).Shown(step.From)
 		b.announce.tell(at, b.tags, t.field, step)
 	}

@@ -43,7 +43,6 @@ func (g *group) rebook(c *common) bool {
 		return false
 	}
 	b := g.booker(c)
-	b.announce = nil
 	g.extra.sums.forgetAfter(h.rebook(&b))
 	b.standAll(g.watermark)
 	return true

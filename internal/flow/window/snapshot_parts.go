@@ -124,8 +124,8 @@ func saveSamples(w *wire.Writer, samples *reorder.List[sample]) {
 	for s := range samples.All {
 		w.Int(int64(s.Time - previous))
 		w.Uint(uint64(s.Value.source))
-		w.Uint(uint64(s.Value.track)<<3 | uint64(s.Value.roles))
-		w.Uint(uint64(s.Value.marks))
+		w.Uint(uint64(s.Value.track)<<3 | uint64(s.Value.roles&^told))
+		w.Uint(uint64(s.Value.roles&told)<<8 | uint64(s.Value.marks))
 		if value := s.Value.value(); value.IsText() {
 			w.Text(value.Text)
 		} else {
@@ -140,8 +140,8 @@ func loadSamples(r *wire.Reader, of *tracker, add func(record.Time, sample)) {
 	var at record.Time
 	for range r.Count() {
 		at += loadTime(r)
-		source, packed := r.Uint(), r.Uint()
-		s := sample{source: uint32(source), track: uint16(packed >> 3), roles: role(packed & 7), marks: record.Marks(r.Uint())}
+		source, packed, marks := r.Uint(), r.Uint(), r.Uint()
+		s := sample{source: uint32(source), track: uint16(packed >> 3), roles: role(packed&7) | role(marks>>8)&told, marks: record.Marks(marks)}
 		if text := r.Text(); text != "" {
 			s.text = &text
 		} else {

@@ -84,6 +84,8 @@ const (
 	folded   role = 1 << iota // it has not yet been counted in its slice
 	followed                  // it is a step, a change or a standing value
 	splits                    // it is a split field's value
+	// told is no role, but kept with them: the sample has given a counter's event, which a revision must not repeat.
+	told
 )
 
 // newSample makes a sample of a source's field.
