@@ -1,8 +1,11 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"testing"
+
+	"tidegate/record"
 )
 
 func TestTheStepToAReplacementMeterMustFitThePace(t *testing.T) {
@@ -26,5 +29,27 @@ func TestTheStepToAReplacementMeterMustFitThePace(t *testing.T) {
 		{"then an oven", "", swap(5001, 8000, 8001, 8002, 8500), "2 500", []string{"counter_jump 5001 to 8000"}},
 	} {
 		t.Run(c.what, func(t *testing.T) { checkMeters(t, c.limits, c.readings, c.hours, c.events...) })
+	}
+}
+
+func TestAnIDLeavesTheCountersOfAnotherOfItsNameAlone(t *testing.T) {
+	start := date("2026-06-01T00:00:00Z")
+	r := newRig(t, "sensors: {s: {type: serial, time: {field: ts}, devices: {power: {name: main}, water: {name: main}}}}\n"+
+		"windows: {w: {size: 1h, aggregate: [increase], counters: {kwh: {wrap: 128}}}}", start)
+	for i, kwh := range []int{112, 116, 120, 124, 2, 5, 9, 12, 15} {
+		r.send("s", fmt.Sprintf(`{"ts":%d,"device":"power","kwh":%d}`, r.clock.Wall, kwh))
+		r.wait(minute)
+		r.send("s", fmt.Sprintf(`{"ts":%d,"device":"water","m3":%d}`, r.clock.Wall, 50+i))
+		r.wait(19 * minute)
+	}
+	r.engine.Flush()
+	var got []float64
+	for _, row := range r.take() {
+		for i := 0; row.Kind == record.ResultRow && i < len(row.Fields); i++ {
+			got = append(got, row.Fields[i].Number)
+		}
+	}
+	if want := []float64{8, 2, 13, 3, 10, 3}; !slices.Equal(got, want) {
+		t.Errorf("got %v for each hour's kWh and m³, want %v", got, want)
 	}
 }

@@ -30,8 +30,8 @@ func (b *booker) book(next *reorder.Entry[sample]) {
 		b.keepAlive(src, at)
 	}
 	if s.roles == 0 {
-		for i := 0; inOrder && s.number != 0 && i < len(src.tracks); i++ {
-			src.tracks[i].counter.ReadFrom(uint32(s.number))
+		if inOrder && s.number != 0 {
+			src.tracks[s.track].counter.ReadFrom(uint32(s.number))
 		}
 		return
 	}

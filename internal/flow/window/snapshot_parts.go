@@ -155,7 +155,7 @@ func loadSamples(r *wire.Reader, of *tracker, add func(record.Time, sample)) {
 }
 
 func (s *sample) fits(tracks []track) bool {
-	return s.roles == 0 || int(s.track) < len(tracks) && (s.roles == splits) == (tracks[s.track].plan == nil)
+	return s.roles == 0 && s.number == 0 || int(s.track) < len(tracks) && (s.roles == splits) == (tracks[s.track].plan == nil)
 }
 
 func (h *history) save(w *wire.Writer) {

@@ -22,8 +22,6 @@ type intake struct {
 	slice     *slice      // nil until a field counts: a row with nothing to aggregate opens no window
 	source    uint32
 	hasSource bool
-	// namedHardware says that the row's Hardware has been put before its counters' samples.
-	namedHardware bool
 }
 
 // take counts a row that is not late, and reports whether any of it counted.
@@ -137,9 +135,8 @@ func (in *intake) sample(f *record.Field, plan *aggregate.Plan, roles role) {
 	if roles&folded != 0 {
 		next.marks = in.item.Marks & graph.Inherited
 	}
-	if in.item.Hardware != 0 && !in.namedHardware && roles&followed != 0 && plan.Counts {
-		in.namedHardware = true
-		in.enqueue(sample{source: source, number: float64(in.item.Hardware)})
+	if in.item.Hardware != 0 && roles&followed != 0 && plan.Counts {
+		in.enqueue(sample{source: source, track: next.track, number: float64(in.item.Hardware)})
 	}
 	in.enqueue(next)
 }

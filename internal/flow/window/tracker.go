@@ -77,7 +77,7 @@ type sample struct {
 }
 
 // role says what booking does with a sample. With none, it shows that its device is alive,
-// and its number, unless 0, is the Hardware of the samples that follow.
+// and its number, unless 0, is the Hardware of its track's next sample.
 type role uint8
 
 const (
