@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -138,15 +139,23 @@ func writeFiles(dir string, files map[string]string) error {
 	return nil
 }
 
-func freePorts(count int) ([]int, error) {
-	ports := make([]int, count)
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
+// portsTried makes trials that start together take different ports.
+var portsTried atomic.Int32
+
+// freePorts gives ports below those that the kernel hands out, since another trial's connection
+// could take one of these before the server has.
+func freePorts(count int) (ports []int, err error) {
+	const first, last = 20_000, 30_000
+	for len(ports) < count {
+		port := first + int(portsTried.Add(1))
+		if port > last {
+			return nil, fmt.Errorf("no port from %d to %d is free: %w", first, last, err)
 		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			listener.Close()
+			ports = append(ports, port)
+		}
 	}
 	return ports, nil
 }
