@@ -15,7 +15,7 @@ const (
 	// gatherMessages leaves some of the 20 that brokers let be unacknowledged, so that the sending never stops.
 	gatherMessages = 16
 	// backlogPace is a time between messages at which they come in groups without any waiting.
-	backlogPace = 60 * time.Microsecond
+	backlogPace = 100 * time.Microsecond
 	// gatherBytes is what one read takes.
 	gatherBytes = 4096
 )
@@ -32,6 +32,15 @@ func (t *tally) add(length int) {
 	}
 }
 
+// lead is how far recent messages have run ahead of backlogPace. One read alone does not show a
+// backlog, since a broker that is kept busy often has only one message ready.
+type lead time.Duration
+
+func (l *lead) after(messages int, interval time.Duration) time.Duration {
+	*l = lead(min(max(time.Duration(*l)+time.Duration(messages)*backlogPace-interval, 0), gatherTime))
+	return time.Duration(*l)
+}
+
 // gatherer reads a socket. Waking up costs ten times what a message does, so while they come
 // densely it has the kernel wake it only for a group of them, or after gatherTime.
 type gatherer struct {
@@ -41,6 +50,7 @@ type gatherer struct {
 	onGather func()
 	lastRead time.Time
 	interval time.Duration // between the last two reads
+	lead     lead
 	lowWater int
 	inVain   bool // the last wait ran out, so the next read is made at once, to see whether that hid a backlog
 }
@@ -66,7 +76,8 @@ func (g *gatherer) read(p []byte, deadline time.Time) (n int, err error) {
 	}
 	// A backlog comes as fast as it is answered, in groups of the broker's choosing. With Nagle's
 	// algorithm, which Mosquitto uses, a group may be a few messages, and the next waits for them.
-	backlog := seen.messages > 1 && g.interval < time.Duration(seen.messages)*backlogPace
+	backlog := g.lead.after(seen.messages, g.interval) > gatherMessages*backlogPace ||
+		seen.messages > 1 && g.interval < time.Duration(seen.messages)*backlogPace
 	gather := dense && !backlog && !g.inVain
 	if gather {
 		n, err = g.readBy(p, min(gatherMessages*seen.shortest, gatherBytes), time.Now().Add(gatherTime))

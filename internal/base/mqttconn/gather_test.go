@@ -59,7 +59,11 @@ func TestAGroupIsAwaitedWithinTheBrokersWindowAndALoneMessageIsNotLeft(t *testin
 	if readAfter(time.Millisecond, slices.Repeat([]int{70}, 19)...); !slices.Equal(socket.marks, []int{1}) {
 		t.Errorf("in a backlog: read under %v", socket.marks)
 	}
-	if readAfter(time.Second, 70); !slices.Equal(socket.marks, []int{1}) || hurried != 2 {
+	readAfter(500*time.Microsecond, slices.Repeat([]int{70}, 19)...)
+	if readAfter(150*time.Microsecond, 70); !slices.Equal(socket.marks, []int{1}) {
+		t.Errorf("after a lone message in a backlog: read under %v", socket.marks)
+	}
+	if readAfter(time.Second, 70); !slices.Equal(socket.marks, []int{1}) || hurried != 4 {
 		t.Errorf("sparse: read under %v, and hurried %d times", socket.marks, hurried)
 	}
 }
