@@ -15,6 +15,8 @@ import (
 const (
 	scaleReadings = 500_000
 	scaleRate     = 25_000
+	// scalePatience lets a slow machine work off the broker's queue. The largest fleet gives no result until it has.
+	scalePatience = 3 * time.Minute
 	// keepAlive is that of tidegate's MQTT connections.
 	keepAlive = 30 * time.Second
 )
@@ -59,7 +61,7 @@ func (b *bench) fleet(ctx context.Context, e *entry, devices int) (scaled, error
 	}
 
 	origin := nextEdge(time.Now().Add(-time.Hour))
-	c, err := t.meter(scaleReadings, keepAlive, func() error {
+	c, err := t.meter(scaleReadings, scalePatience, func() error {
 		silence.reset()
 		// One more second of readings keeps the input busy while the last windows close.
 		l := load{devices, scaleRate, time.Now(), (scaleReadings/scaleRate + 1) * time.Second}
