@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -49,6 +50,12 @@ type Rig struct {
 func (s *Scenario) Open(options Options) (*Rig, error) {
 	r := &Rig{scenario: s, options: options, publisher: &publisher{options: options}, buses: map[string]*bus{}}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
+	for _, d := range s.devices { // first, since a port is served as soon as it is open
+		if d.link != mqttLink {
+			b := cmp.Or(r.buses[d.port], &bus{rig: r})
+			r.buses[d.port], b.devices = b, append(b.devices, d)
+		}
+	}
 	for _, d := range s.devices {
 		if err := r.attach(d); err != nil {
 			return nil, errors.Join(fmt.Errorf("device %s: %w", d.name, err), r.Close())
@@ -65,16 +72,13 @@ func (r *Rig) attach(d *device) (err error) {
 		_, _, err := r.publisher.connection()
 		return err
 	}
-	if b := r.buses[d.port]; b != nil {
-		b.devices = append(b.devices, d)
+	b := r.buses[d.port]
+	switch {
+	case d != b.devices[0]:
 		return nil
-	}
-	b := &bus{rig: r, devices: []*device{d}}
-	r.buses[d.port] = b
-	switch d.link {
-	case tcpLink:
+	case d.link == tcpLink:
 		return b.openTCP()
-	case httpLink:
+	case d.link == httpLink:
 		b.gateway, err = freeAddress()
 		return err
 	}
