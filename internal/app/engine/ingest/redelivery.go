@@ -19,8 +19,8 @@ const (
 type redeliveries struct {
 	packets   []packet // in order of arrival
 	forgotten int      // how many of the first packets no longer count
-	// places says, from 1, where in packets each id was last. It exists only while resent messages come.
-	places *[1 << 16]int32
+	// places says where in packets each id was last. It exists only while resent messages come.
+	places map[uint16]int
 	topic  []byte // scratch
 }
 
@@ -48,12 +48,12 @@ func (r *redeliveries) repeats(f *record.Frame) bool {
 
 func (r *redeliveries) last(id uint16) packet {
 	if r.places == nil {
-		r.places = new([1 << 16]int32)
+		r.places = map[uint16]int{}
 		for i, p := range r.packets {
-			r.places[p.id] = int32(i + 1)
+			r.places[p.id] = i
 		}
 	}
-	if i := int(r.places[id]) - 1; i >= r.forgotten {
+	if i, known := r.places[id]; known && i >= r.forgotten {
 		return r.packets[i]
 	}
 	return packet{}
@@ -65,9 +65,10 @@ func (r *redeliveries) add(p packet) {
 	if r.forgotten >= fewestPackets/4 && len(r.packets) == cap(r.packets) {
 		r.packets, r.forgotten, r.places = r.packets[:copy(r.packets, r.remembered())], 0, nil
 	}
-	if r.packets = append(r.packets, p); r.places != nil {
-		r.places[p.id] = int32(len(r.packets))
+	if r.places != nil {
+		r.places[p.id] = len(r.packets)
 	}
+	r.packets = append(r.packets, p)
 	r.forgotten = max(r.forgotten, len(r.packets)-mostPackets)
 }
 
