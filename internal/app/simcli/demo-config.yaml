@@ -19,7 +19,7 @@ windows:
 alerts:
   too_warm:
     from: bench
-    when: temp > 21.2
+    when: temp > 21.1
     clear: temp < 21.1
     message: "{device} is at {temp} °C"
 sinks:
